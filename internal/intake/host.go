@@ -2,11 +2,7 @@
 // content, undoes compression, and caches reads.
 package intake
 
-import (
-	"io"
-
-	"github.com/btfull/btfull/internal/blob"
-)
+import "github.com/btfull/btfull/internal/blob"
 
 // File is something that the user gave.
 type File struct {
@@ -29,7 +25,4 @@ type Host interface {
 
 // Scratch is storage that is written once, front to back, and read at will.
 // Write must not keep its argument.
-type Scratch interface {
-	io.Writer
-	io.ReaderAt
-}
+type Scratch = blob.Store

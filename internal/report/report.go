@@ -10,6 +10,8 @@ type Report struct {
 	Format int    `json:"format"`
 	Kind   Kind   `json:"kind,omitempty"`
 	Arch   string `json:"arch,omitempty"`
+	// WordSize is the size of a pointer in bytes.
+	WordSize int `json:"wordSize,omitempty"`
 	// Program is the executable's base name.
 	Program string `json:"program,omitempty"`
 	// Command is the command line, with its arguments.
