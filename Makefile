@@ -1,0 +1,53 @@
+.DEFAULT_GOAL := help
+.PHONY: help build test lint lint-go lint-js bench
+
+GOLANGCI_VERSION := 2.12.2
+GOLANGCI := bin/golangci-lint-$(GOLANGCI_VERSION)/bin/golangci-lint
+BENCH_GDB := bin/gdb-18/bin/gdb
+HAVE_MICROMAMBA := $(shell command -v micromamba)
+
+help:
+	@echo 'make serve   build the site and serve it'
+	@echo 'make dist    write the site to dist/'
+	@echo 'make build   write the terminal program to bin/btfull'
+	@echo 'make test    install the Debian packages that tests lack, and run them'
+	@echo 'make lint    run golangci-lint, Biome and tsc'
+	@echo 'make bench   time btfull beside gdb and eu-stack (BENCH="-workloads small")'
+
+include web/site.mk
+
+build:
+	go build -trimpath -o bin/btfull ./cmd/btfull
+
+# Go's test cache cannot see a change in the tools and programs that tests run.
+test:
+	scripts/install-packages scripts/test-packages.txt
+	go test -count=1 ./...
+
+lint: check-generated lint-go lint-js
+
+lint-go: $(GOLANGCI)
+	$(GOLANGCI) run ./...
+	GOOS=js GOARCH=wasm $(GOLANGCI) run ./wasm/...
+
+lint-js: node_modules/.package-lock.json
+	npm run --silent lint
+
+bench: build dist $(if $(HAVE_MICROMAMBA),$(BENCH_GDB))
+	scripts/install-packages scripts/test-packages.txt scripts/bench-packages.txt
+	go run ./internal/bench -gdb $(if $(HAVE_MICROMAMBA),$(BENCH_GDB),gdb) $(BENCH)
+
+# conda-forge's build saves minutes of compiling.
+$(GOLANGCI):
+ifdef HAVE_MICROMAMBA
+	micromamba create -q -y -p $(abspath $(@D)/..) -c conda-forge golangci-lint=$(GOLANGCI_VERSION)
+else
+	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_VERSION)
+endif
+
+# It is faster than Debian's, so it is the one to beat.
+$(BENCH_GDB):
+	micromamba create -q -y -p $(abspath $(@D)/..) -c conda-forge gdb=18
+
+node_modules/.package-lock.json: package-lock.json
+	npm ci --no-audit --no-fund
