@@ -24,9 +24,18 @@ type Note struct {
 
 // Notes yields the notes that can be read, from sections or else from segments.
 func (f *File) Notes() iter.Seq[Note] {
+	// A separate debug file's segments have stale offsets, so its sections come first.
+	if f.Type != elf.ET_CORE && f.sectionOfType(elf.SHT_NOTE) != nil {
+		return f.notesIn(f.noteSections)
+	}
+	return f.notesIn(f.noteSegments)
+}
+
+// notesIn reads areas, each given with its alignment.
+func (f *File) notesIn(areas iter.Seq2[blob.Reader, uint64]) iter.Seq[Note] {
 	return func(yield func(Note) bool) {
 		budget := f.data.Size() // overlapping areas cannot multiply the work
-		for data, align := range f.noteAreas {
+		for data, align := range areas {
 			if budget -= data.Size(); budget < 0 {
 				return
 			}
@@ -48,22 +57,17 @@ func (f *File) Notes() iter.Seq[Note] {
 	}
 }
 
-// noteAreas prefers sections because a separate debug file's segments have stale offsets.
-func (f *File) noteAreas(yield func(data blob.Reader, align uint64) bool) {
-	found := false
-	if f.Type != elf.ET_CORE {
-		sections, _ := f.sections()
-		for _, s := range sections {
-			if s.Type != elf.SHT_NOTE {
-				continue
-			}
-			found = true
-			if !yield(blob.Slice(f.data, int64(s.Offset), int64(s.Size)), s.Align) {
-				return
-			}
+func (f *File) noteSections(yield func(blob.Reader, uint64) bool) {
+	sections, _ := f.sections()
+	for _, s := range sections {
+		if s.Type == elf.SHT_NOTE && !yield(blob.Slice(f.data, int64(s.Offset), int64(s.Size)), s.Align) {
+			return
 		}
 	}
-	for i := 0; i < len(f.Segments) && !found; i++ {
+}
+
+func (f *File) noteSegments(yield func(blob.Reader, uint64) bool) {
+	for i := range f.Segments {
 		if s := &f.Segments[i]; s.Type == elf.PT_NOTE && !yield(f.SegmentData(s), s.Align) {
 			return
 		}
@@ -71,8 +75,13 @@ func (f *File) noteAreas(yield func(data blob.Reader, align uint64) bool) {
 }
 
 // BuildID returns the GNU build id in lower-case hex, or "".
-func (f *File) BuildID() string {
-	for note := range f.Notes() {
+func (f *File) BuildID() string { return buildID(f.Notes()) }
+
+// LoadedBuildID is BuildID for an image in memory, where there are no section headers.
+func (f *File) LoadedBuildID() string { return buildID(f.notesIn(f.noteSegments)) }
+
+func buildID(notes iter.Seq[Note]) string {
+	for note := range notes {
 		if note.Owner == "GNU" && note.Type == noteGNUBuildID {
 			return hex.EncodeToString(note.Data)
 		}
