@@ -79,7 +79,8 @@ func (c Crash) GDB(ctx context.Context, commands ...string) (string, error) {
 }
 
 // GDBThreads returns gdb's stacks, in the order of its thread numbers. Frames
-// have PC, Function, File, Line and Signal; a signal frame has only the last.
+// have PC, Function, File and Line, and without a line the path of their
+// library as Module. A signal frame has only Signal.
 func (c Crash) GDBThreads(ctx context.Context) ([]report.Thread, error) {
 	out, err := c.GDB(ctx, "set print frame-arguments presence",
 		"thread apply all -ascending -c bt -frame-info location-and-address")
@@ -88,7 +89,7 @@ func (c Crash) GDBThreads(ctx context.Context) ([]report.Thread, error) {
 
 var (
 	threadLine = regexp.MustCompile(`^Thread (\d+) .*\b(?:LWP|process) (\d+)`)
-	frameLine  = regexp.MustCompile(`^#\d+ +(?:0x([0-9a-f]+) in )?(.*?)(?: \((?:\.\.\.)?\)(?: at (.+):(\d+)| from .+)?)?$`)
+	frameLine  = regexp.MustCompile(`^#\d+ +(?:0x([0-9a-f]+) in )?(.*?)(?: \((?:\.\.\.)?\)(?: at (.+):(\d+)| from (.+))?)?$`)
 )
 
 func parseThreads(text string) []report.Thread {
@@ -100,14 +101,14 @@ func parseThreads(text string) []report.Thread {
 			threads = append(threads, report.Thread{Number: number, ID: id, Crashed: number == 1})
 		} else if m := frameLine.FindStringSubmatch(line); m != nil && threads != nil {
 			thread := &threads[len(threads)-1]
-			thread.Frames = append(thread.Frames, parseFrame(m[1], m[2], m[3], m[4]))
+			thread.Frames = append(thread.Frames, parseFrame(m[1], m[2], m[3], m[4], m[5]))
 		}
 	}
 	return threads
 }
 
 // parseFrame takes the groups of frameLine. An absent number is zero.
-func parseFrame(address, function, file, line string) report.Frame {
+func parseFrame(address, function, file, line, library string) report.Frame {
 	switch function {
 	case "<signal handler called>":
 		return report.Frame{Signal: true}
@@ -116,5 +117,5 @@ func parseFrame(address, function, file, line string) report.Frame {
 	}
 	pc, _ := strconv.ParseUint(address, 16, 64)
 	number, _ := strconv.Atoi(line)
-	return report.Frame{PC: report.Addr(pc), Function: function, File: file, Line: number}
+	return report.Frame{PC: report.Addr(pc), Function: function, File: file, Line: number, Module: library}
 }
