@@ -33,7 +33,7 @@ lint-go: $(GOLANGCI)
 lint-js: node_modules/.package-lock.json
 	npm run --silent lint
 
-bench: build dist $(if $(HAVE_MICROMAMBA),$(BENCH_GDB))
+bench: build $(if $(HAVE_MICROMAMBA),$(BENCH_GDB))
 	scripts/install-packages scripts/test-packages.txt scripts/bench-packages.txt
 	go run ./internal/bench -gdb $(if $(HAVE_MICROMAMBA),$(BENCH_GDB),gdb) $(BENCH)
 

@@ -2,6 +2,9 @@ package crashtest
 
 import (
 	"context"
+	"debug/elf"
+	"encoding/hex"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -156,7 +159,7 @@ func (b Build) Compile(ctx context.Context) (Binary, error) {
 				return err
 			}
 		}
-		return nil
+		return linkByBuildID(dir)
 	})
 	if err != nil {
 		return Binary{}, err
@@ -166,4 +169,41 @@ func (b Build) Compile(ctx context.Context) (Binary, error) {
 		Libraries:  filesIn(dir, "lib*.so"),
 		DebugFiles: filesIn(dir, "app.debug"),
 	}, nil
+}
+
+// linkByBuildID puts dir's debug file, if it has one, where gdb looks for it.
+func linkByBuildID(dir string) error {
+	for _, file := range filesIn(dir, "app.debug") {
+		id, err := BuildID(file)
+		if err != nil || id == "" {
+			return err
+		}
+		link := filepath.Join(dir, ".build-id", id[:2], id[2:]+".debug")
+		if err := os.MkdirAll(filepath.Dir(link), 0o700); err != nil {
+			return err
+		}
+		if err := os.Symlink(file, link); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// BuildID returns an ELF file's build id in hex, or "" if it has none.
+func BuildID(path string) (string, error) {
+	file, err := elf.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	section := file.Section(".note.gnu.build-id")
+	if section == nil {
+		return "", nil
+	}
+	note, err := section.Data()
+	if err != nil {
+		return "", err
+	}
+	const headerAndName = 16
+	return hex.EncodeToString(note[headerAndName:]), nil
 }

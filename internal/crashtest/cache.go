@@ -18,8 +18,8 @@ import (
 //go:embed testdata
 var testdata embed.FS
 
-// commandTimeout ends a tool that hangs. gdb on the JVM is the slowest.
-const commandTimeout = 5 * time.Minute
+// commandTimeout ends a tool that hangs.
+const commandTimeout = 2 * time.Minute
 
 // CacheDir returns the directory that holds every fixture. It may be deleted.
 func CacheDir() (string, error) {

@@ -70,12 +70,17 @@ func (b Build) Crash(ctx context.Context, scenario string) (Crash, error) {
 		crash.Sysroot = b.Arch.root()
 	}
 	name := b.Name + "." + scenario
-	if crash.Core, err = d.core(ctx, name, binary.Executable, scenario); err != nil {
+	plain := d
+	if b.Arch == AArch64 {
+		// gdb 13 hangs on the signal frames of qemu's default, newest processor.
+		plain.emulator = append(slices.Clone(d.emulator), "-cpu", "cortex-a57")
+	}
+	if crash.Core, err = plain.core(ctx, name, binary.Executable, scenario); err != nil {
 		return Crash{}, err
 	}
 	if strings.Contains(b.Flags, "pac-ret") {
-		d.emulator = append(d.emulator, "-cpu", "cortex-a57")
-		crash.Twin, err = d.core(ctx, name+".twin", binary.Executable, scenario)
+		crash.Twin = crash.Core
+		crash.Core, err = d.core(ctx, name+".signed", binary.Executable, scenario)
 	}
 	return crash, err
 }

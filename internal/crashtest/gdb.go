@@ -30,6 +30,9 @@ func (c Crash) GDBArgs(commands ...string) []string {
 		"set auto-load off",
 		"set debug-file-directory /usr/lib/debug",
 	}
+	if c.DebugFiles != nil {
+		setup = append(setup, "set debug-file-directory /usr/lib/debug:"+filepath.Dir(c.Executable))
+	}
 	if c.Sysroot != "" {
 		setup = append(setup, "set sysroot "+c.Sysroot, "set solib-search-path "+filepath.Dir(c.Executable))
 	}
@@ -39,12 +42,6 @@ func (c Crash) GDBArgs(commands ...string) []string {
 	}
 	for _, command := range commands {
 		args = append(args, "-ex", command)
-	}
-	for _, file := range c.DebugFiles {
-		args = append(args, "--symbols="+file)
-	}
-	if c.DebugFiles != nil {
-		return append(args, "--exec="+c.Executable, "--core="+cmp.Or(c.Twin, c.Core))
 	}
 	return append(args, c.Executable, cmp.Or(c.Twin, c.Core))
 }

@@ -29,7 +29,7 @@ func stages() [][]string {
 		{"internal/diagnose"},
 		{"internal/permalink"},
 		{"internal/analysis"},
-		{"web"},
+		{"web", "internal/site"},
 		{"cmd", "wasm"},
 		{"internal/crashtest", "internal/browsertest", "internal/bench"},
 	}

@@ -3,7 +3,6 @@ package compare_test
 import (
 	"debug/elf"
 	"encoding/binary"
-	"encoding/hex"
 	"os"
 	"path/filepath"
 	"slices"
@@ -38,10 +37,7 @@ func alone(t *testing.T, files ...string) []string {
 
 func buildID(t *testing.T, path string) string {
 	t.Helper()
-	file := must(elf.Open(path))(t)
-	defer file.Close()
-	const headerAndName = 16
-	return hex.EncodeToString(must(file.Section(".note.gnu.build-id").Data())(t)[headerAndName:])
+	return must(crashtest.BuildID(path))(t)
 }
 
 func hasLinesOf(r report.Report, function string) bool {
