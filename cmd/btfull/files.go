@@ -1,0 +1,106 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/btfull/btfull/internal/intake"
+)
+
+// maxLinks is Linux's own limit on the symbolic links in one path.
+const maxLinks = 40
+
+// gather opens what one argument names: a file, a pipe, or the files under a directory.
+func gather(name string, stdin io.Reader) (files []intake.File, isDir bool, err error) {
+	if name == "-" {
+		files, err = drain("standard input", stdin)
+		return files, false, err
+	}
+	f, err := os.Open(name)
+	if err != nil {
+		return nil, false, err
+	}
+	info, err := f.Stat()
+	switch {
+	case err != nil:
+		return nil, false, err
+	case info.Mode().IsRegular():
+		return []intake.File{cached(name, f, info.Size())}, false, nil
+	case !info.IsDir():
+		files, err = drain(name, f)
+		return files, false, err
+	}
+	// The slash makes a link to a directory count as the directory.
+	err = filepath.WalkDir(name+string(filepath.Separator), func(path string, _ fs.DirEntry, _ error) error {
+		if file, ok := openLocal(path); ok {
+			files = append(files, file)
+		}
+		return nil
+	})
+	return files, true, err
+}
+
+// drain copies a stream to scratch storage, as dumps are not read in order.
+func drain(name string, stream io.Reader) ([]intake.File, error) {
+	scratch, err := host{}.NewScratch()
+	if err != nil {
+		return nil, err
+	}
+	size, err := io.Copy(scratch, io.LimitReader(stream, intake.MaxInflated+1))
+	if err == nil && size > intake.MaxInflated {
+		err = fmt.Errorf("longer than the limit of %d GiB", intake.MaxInflated>>30)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return []intake.File{cached(name, scratch, size)}, nil
+}
+
+func cached(name string, data io.ReaderAt, size int64) intake.File {
+	return intake.File{Name: filepath.ToSlash(name), Data: intake.NewCache(io.NewSectionReader(data, 0, size))}
+}
+
+// openLocal opens regular files alone: a path out of a dump may name a pipe or a device.
+func openLocal(name string) (intake.File, bool) {
+	info, err := os.Stat(name)
+	if err != nil || !info.Mode().IsRegular() {
+		return intake.File{}, false
+	}
+	f, err := os.Open(name)
+	if err != nil {
+		return intake.File{}, false
+	}
+	return cached(name, f, info.Size()), true
+}
+
+// root is a directory that stands for the crashed machine's "/".
+type root string
+
+// open follows links as that machine would, so that an absolute one stays inside the root.
+func (r root) open(name string) (intake.File, bool) {
+	resolved, rest := "/", name
+	for links := 0; rest != ""; {
+		var part string
+		part, rest, _ = strings.Cut(rest, "/")
+		next := path.Join(resolved, part)
+		target, err := os.Readlink(filepath.Join(string(r), next))
+		if err != nil {
+			resolved = next
+			continue
+		}
+		if links++; links > maxLinks {
+			return intake.File{}, false
+		}
+		if rest = target + "/" + rest; path.IsAbs(target) {
+			resolved = "/"
+		}
+	}
+	f, ok := openLocal(filepath.Join(string(r), resolved))
+	f.Name = resolved
+	return f, ok
+}

@@ -1,0 +1,134 @@
+// Btfull prints the backtrace of every thread in a crash dump.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/btfull/btfull/internal/analysis"
+	"github.com/btfull/btfull/internal/report"
+)
+
+const usage = `usage: btfull [options] FILE|DIR...
+
+Prints the backtrace of every thread in a core dump. Give the dump and any
+executables, libraries or debug files, in any order; - is standard input.
+
+  --full         also print local variables, as gdb's "bt full" does
+  --json         print the report as JSON
+  --sysroot DIR  look for binaries and debug files under DIR instead of /
+`
+
+// Exit statuses.
+const (
+	exitReport = iota
+	exitNoReport
+	exitUsage
+)
+
+// smallHeap is how large the heap gets before the collector is worth its time.
+const smallHeap = 96 << 20
+
+type options struct {
+	full, json bool
+	sysroot    string
+	paths      []string
+}
+
+func main() {
+	deferCollection()
+	os.Exit(run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}
+
+// deferCollection skips the many collections of a heap's first megabytes, in
+// which most runs end.
+func deferCollection() {
+	percent, limit := debug.SetGCPercent(-1), debug.SetMemoryLimit(smallHeap)
+	runtime.AddCleanup(new([32]byte), func(struct{}) {
+		debug.SetGCPercent(percent)
+		debug.SetMemoryLimit(limit)
+	}, struct{}{})
+}
+
+func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	complain := func(message any) { _, _ = fmt.Fprintln(stderr, "btfull:", report.Printable(fmt.Sprint(message))) }
+	opts, err := parseArgs(args)
+	if errors.Is(err, flag.ErrHelp) {
+		_, _ = io.WriteString(stdout, usage)
+		return exitReport
+	}
+	if err != nil {
+		complain(err)
+		_, _ = io.WriteString(stderr, usage)
+		return exitUsage
+	}
+	if err := analyse(ctx, opts, stdin, stdout, complain); err != nil {
+		complain(err)
+		return exitNoReport
+	}
+	return exitReport
+}
+
+// parseArgs takes options before, between and after the files.
+func parseArgs(args []string) (options, error) {
+	var opts options
+	flags := flag.NewFlagSet("btfull", flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.BoolVar(&opts.full, "full", false, "")
+	flags.BoolVar(&opts.json, "json", false, "")
+	flags.StringVar(&opts.sysroot, "sysroot", "/", "")
+	for len(args) > 0 {
+		if err := flags.Parse(args); err != nil {
+			return opts, err
+		}
+		rest := flags.Args()
+		if taken := len(args) - len(rest); len(rest) == 0 || taken > 0 && args[taken-1] == "--" {
+			opts.paths = append(opts.paths, rest...)
+			break
+		}
+		opts.paths, args = append(opts.paths, rest[0]), rest[1:]
+	}
+	if len(opts.paths) == 0 {
+		return opts, errors.New("no file given")
+	}
+	if info, err := os.Stat(opts.sysroot); err != nil || !info.IsDir() {
+		return opts, fmt.Errorf("--sysroot %s is not a directory", opts.sysroot)
+	}
+	return opts, nil
+}
+
+func analyse(ctx context.Context, opts options, stdin io.Reader, stdout io.Writer, complain func(any)) error {
+	session := analysis.NewSession(analysis.Options{Host: host{}, InRoot: root(opts.sysroot).open, Local: openLocal})
+	for _, path := range opts.paths {
+		files, isDir, err := gather(path, stdin)
+		if err != nil {
+			complain(err)
+		}
+		added, err := session.Add(ctx, files)
+		if err != nil {
+			return err
+		}
+		for _, notice := range added.Refused {
+			if !isDir {
+				complain(notice)
+			}
+		}
+	}
+	r, err := session.Report(ctx, analysis.Lines)
+	if err != nil {
+		return err
+	}
+	for _, notice := range r.Notices {
+		complain(notice)
+	}
+	if opts.json {
+		return r.WriteJSON(stdout)
+	}
+	return r.WriteText(stdout, opts.full)
+}

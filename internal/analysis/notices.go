@@ -1,0 +1,64 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+
+	"github.com/btfull/btfull/internal/dump"
+	"github.com/btfull/btfull/internal/module"
+	"github.com/btfull/btfull/internal/report"
+)
+
+// maxUnusedNotices is how many unused files are named: a folder holds many by design.
+const maxUnusedNotices = 3
+
+// notices says what is wrong with the dump, and which files were not used.
+func (s *Session) notices() []report.Notice {
+	var notices, unused []report.Notice
+	for _, problem := range s.process.Problems {
+		notices = append(notices, report.Notice{File: s.dumpName, Text: problem})
+	}
+	known := map[*module.Binary]bool{}
+	ids := map[string]bool{}
+	byName := map[string]*module.Module{}
+	var missingProgram *module.Module
+	for _, m := range s.crash.modules.Modules {
+		for _, b := range m.Files() {
+			known[b] = true
+		}
+		if m.Refused != nil {
+			known[m.Refused] = true
+			notices = append(notices, otherBuild(m.Refused, m))
+		}
+		if m.Role == dump.Executable && m.Code == nil {
+			missingProgram = m
+		}
+		ids[m.BuildID], byName[path.Base(m.Path)], byName[path.Base(m.Path)+".debug"] = m.BuildID != "", m, m
+	}
+	for _, b := range s.pool.Given() {
+		switch namesake := byName[path.Base(b.Name)]; {
+		case known[b] || ids[b.BuildID]:
+		case namesake != nil && namesake.BuildID != "":
+			notices = append(notices, otherBuild(b, namesake))
+		case missingProgram != nil && b.Describe() == "executable":
+			unused = append(unused, otherBuild(b, missingProgram))
+		default:
+			unused = append(unused, report.Notice{File: b.Name, Text: fmt.Sprintf(
+				"not used: it matches nothing that the process had loaded (build id %s)", cmp.Or(b.BuildID, "none"))})
+		}
+	}
+	if len(unused) > maxUnusedNotices {
+		return notices
+	}
+	return append(notices, unused...)
+}
+
+func otherBuild(b *module.Binary, m *module.Module) report.Notice {
+	if m.BuildID == "" {
+		return report.Notice{File: b.Name, Text: fmt.Sprintf(
+			"not used: another build than the %s that crashed, whose layout in memory differs", m.Name)}
+	}
+	return report.Notice{File: b.Name, Text: fmt.Sprintf(
+		"not used: its build id is %s, but the %s that crashed has %s", cmp.Or(b.BuildID, "missing"), m.Name, m.BuildID)}
+}

@@ -1,0 +1,78 @@
+package analysis
+
+import (
+	"context"
+	"slices"
+
+	"github.com/btfull/btfull/internal/dump"
+	"github.com/btfull/btfull/internal/module"
+	"github.com/btfull/btfull/unwind"
+	"github.com/btfull/btfull/unwind/cfi"
+	"github.com/btfull/btfull/unwind/cpu"
+	"github.com/btfull/btfull/unwind/ehabi"
+	"github.com/btfull/btfull/unwind/fp"
+	"github.com/btfull/btfull/unwind/sigframe"
+)
+
+const (
+	// The tops of this many stacks are fetched at once, which the page cache can hold.
+	threadsPerBatch = 1024
+	stackTopSize    = 16 << 10
+)
+
+// crash is a process with its modules, and what has been worked out from them.
+type crash struct {
+	process  *dump.Process
+	modules  *module.Set
+	progress func(task string, done, total int64)
+	// stacks has one entry for each of the process's threads.
+	stacks []unwind.Stack
+
+	calls     map[cpu.Site][]module.Call
+	tailCalls map[[2]cpu.Site][]cpu.Addr // by callee and caller
+}
+
+// walker puts the steppers in order and gives each the look-ups that it needs.
+func (c *crash) walker() *unwind.Walker {
+	arch, modules := c.process.Arch, c.modules
+	stack := cpu.NewReader(arch, modules)
+	isReturn := func(addr cpu.Addr) bool { return modules.IsCode(addr - 1) }
+	return &unwind.Walker{Arch: arch, IsCode: modules.IsCode, Steppers: []cpu.Stepper{
+		fp.BadCall{Stack: stack, IsCode: modules.IsCode, IsReturn: isReturn},
+		sigframe.New(arch, modules),
+		cfi.NewStepper(arch, modules, func(pc cpu.Addr) ([]*cfi.Table, cpu.Addr) {
+			if m := modules.At(pc); m != nil {
+				return m.FrameTables(), m.Bias
+			}
+			return nil, 0
+		}),
+		ehabi.NewStepper(arch, modules, func(pc cpu.Addr) (*ehabi.Table, cpu.Addr) {
+			if m := modules.At(pc); m != nil && m.Code != nil {
+				return ehabi.Open(m.Code.File), m.Bias
+			}
+			return nil, 0
+		}),
+		fp.Stepper{Stack: stack, IsReturn: isReturn},
+	}}
+}
+
+func (c *crash) walk(ctx context.Context) error {
+	walker := c.walker()
+	for batch := range slices.Chunk(c.process.Threads, threadsPerBatch) {
+		tops := make([]cpu.Addr, len(batch))
+		for i := range batch {
+			sp, _ := batch[i].Regs.Get(c.process.Arch.SP)
+			tops[i] = cpu.Addr(sp)
+		}
+		c.process.Memory.Prefetch(tops, stackTopSize)
+		for i := range batch {
+			c.progress("Unwinding threads", int64(len(c.stacks)), int64(len(c.process.Threads)))
+			stack, err := walker.Walk(ctx, batch[i].Regs)
+			if err != nil {
+				return err
+			}
+			c.stacks = append(c.stacks, stack)
+		}
+	}
+	return nil
+}

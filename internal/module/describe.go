@@ -1,0 +1,85 @@
+package module
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/btfull/btfull/elf"
+	"github.com/btfull/btfull/elf/dwarf"
+	"github.com/btfull/btfull/internal/mangle"
+	"github.com/btfull/btfull/internal/report"
+	"github.com/btfull/btfull/unwind/cpu"
+)
+
+// Call is one call at a site: the function, or a call inlined into it.
+type Call struct {
+	report.Frame
+	// Scope is where the call's variables are described, if the module has DWARF for it.
+	Scope *dwarf.Frame
+}
+
+// name returns the one call that the symbol table knows at a site. m may be nil.
+func (m *Module) name(site cpu.Site) Call {
+	call := Call{Frame: report.Frame{PC: report.Addr(site.PC)}}
+	if m == nil {
+		return call
+	}
+	call.Module, call.Offset = m.Name, report.Addr(site.PC-m.Start)
+	if symbol, ok := m.SymbolAt(site.LookupPC()); ok {
+		name, _, _ := strings.Cut(symbol.Name, "@")
+		call.Function = mangle.Demangle(name)
+	}
+	return call
+}
+
+// Describe returns the calls at each site, innermost first, or nothing once ctx
+// is done. Without DWARF, or where it cannot be read, a site has the one call
+// that the symbol table knows. m may be nil, for sites outside any module.
+func (m *Module) Describe(ctx context.Context, sites []cpu.Site, useDWARF bool) [][]Call {
+	var debug *dwarf.Data
+	if m != nil && useDWARF && m.HasDWARF() {
+		// A library that is loaded twice is two modules with one reader.
+		m.Debug.reading.Lock()
+		defer m.Debug.reading.Unlock()
+		debug = m.DWARF()
+		pcs := make([]elf.Addr, len(sites))
+		for i, site := range sites {
+			pcs[i] = m.FileAddr(site.LookupPC())
+		}
+		_ = debug.Prefetch(ctx, pcs) // a hint: the look-ups meet the same errors
+	}
+	calls := make([][]Call, len(sites))
+	for i, site := range sites {
+		var scopes []dwarf.Frame
+		if debug != nil {
+			scopes, _ = debug.Lookup(ctx, m.FileAddr(site.LookupPC()))
+		}
+		if ctx.Err() != nil {
+			return nil
+		}
+		calls[i] = m.calls(site, scopes)
+	}
+	return calls
+}
+
+func (m *Module) calls(site cpu.Site, scopes []dwarf.Frame) []Call {
+	if len(scopes) == 0 {
+		return []Call{m.name(site)}
+	}
+	base := Call{Frame: report.Frame{PC: report.Addr(site.PC), Module: m.Name, Offset: report.Addr(site.PC - m.Start)}}
+	calls := slices.Repeat([]Call{base}, len(scopes))
+	for i := range calls {
+		call, scope := &calls[i], &scopes[i]
+		call.Scope, call.Inline = scope, i < len(calls)-1
+		call.Function, call.File, call.Line = scope.Function, scope.File, scope.Line
+		call.HideAddress = i > 0 && scope.Line != 0 || site.Exact && scope.LineStart
+		if !strings.HasPrefix(scope.File, "/") && scope.File != "" {
+			call.Dir = scope.Dir
+		}
+		if call.Function == "" && !call.Inline {
+			call.Function = m.name(site).Function
+		}
+	}
+	return calls
+}
