@@ -1,0 +1,165 @@
+package browsertest
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/target"
+	"github.com/chromedp/chromedp"
+)
+
+// patience bounds every wait, so that a broken page fails instead of hanging.
+const patience = 90 * time.Second
+
+// Page is one tab that shows the site.
+type Page struct {
+	ctx    context.Context
+	cancel context.CancelFunc
+
+	mu       sync.Mutex
+	requests []string
+}
+
+// Open loads the site in a new tab and waits until the engine is ready.
+func (b *Browser) Open() (*Page, error) {
+	p := &Page{}
+	p.ctx, p.cancel = chromedp.NewContext(b.ctx, chromedp.WithListener(p.record), chromedp.WithChildTargets(p.watchWorker))
+	err := chromedp.Do(p.ctx, chromedp.Navigate(b.URL))
+	if err == nil {
+		err = p.Wait("ready")
+	}
+	if err != nil {
+		p.Close()
+		return nil, err
+	}
+	return p, nil
+}
+
+// Close closes the tab.
+func (p *Page) Close() { p.cancel() }
+
+// Context returns the tab's context, for chromedp's own actions.
+func (p *Page) Context() context.Context { return p.ctx }
+
+func (p *Page) record(event any) {
+	if sent, ok := event.(*network.EventRequestWillBeSent); ok {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.requests = append(p.requests, sent.Request.URL)
+	}
+}
+
+func (p *Page) watchWorker(ctx context.Context, worker *chromedp.Target, _ *target.Info) error {
+	events := cdp.Events(ctx, worker, network.RequestWillBeSent)
+	go func() {
+		for event, err := range events {
+			if err != nil {
+				return
+			}
+			p.record(&event)
+		}
+	}()
+	_, err := cdp.Call(ctx, worker, network.Enable, network.EnableParams{})
+	return err
+}
+
+// Requests returns the address of every request of the page and its workers.
+func (p *Page) Requests() []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Clone(p.requests)
+}
+
+// Drop drags files or folders onto the page. When it returns, the page has
+// left the state that it was in.
+func (p *Page) Drop(paths ...string) error {
+	const dragCopy = 1
+	data := &input.DragData{Items: []*input.DragDataItem{}, DragOperationsMask: dragCopy}
+	for _, path := range paths {
+		absolute, err := filepath.Abs(path)
+		if err != nil {
+			return err
+		}
+		data.Files = append(data.Files, absolute)
+	}
+	if _, err := Eval[bool](p, `window.dropped = false, addEventListener("drop", () => { window.dropped = true }), true`); err != nil {
+		return err
+	}
+	for _, step := range []input.DispatchDragEventType{"dragEnter", "dragOver", "drop"} {
+		if _, err := chromedp.Call(p.ctx, input.DispatchDragEvent, input.DispatchDragEventParams{Type: step, X: 100, Y: 100, Data: data}); err != nil {
+			return err
+		}
+	}
+	return p.Until("window.dropped")
+}
+
+// Wait waits for the body's data-state. "done" also satisfies a wait for
+// "frames", and "error" ends any wait.
+func (p *Page) Wait(state string) error {
+	wanted := fmt.Sprintf(`(s => s === %[1]q || s === "done" && %[1]q === "frames")(document.body.dataset.state)`, state)
+	if err := p.Until(wanted + ` || document.body.dataset.state === "error"`); err != nil {
+		return err
+	}
+	complaint, err := Eval[string](p, wanted+` ? "" : "the page failed: " + document.body.innerText.slice(0, 2000)`)
+	if complaint != "" {
+		return fmt.Errorf("waiting for state %s: %s", state, complaint)
+	}
+	return err
+}
+
+// Until waits for a JavaScript expression to be true.
+func (p *Page) Until(condition string) error {
+	const interval = 5 * time.Millisecond
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(interval) {
+		if holds, err := Eval[bool](p, "Boolean("+condition+")"); holds || err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("not true after %v: %s", patience, condition)
+}
+
+// Eval returns the value of a JavaScript expression, or of the promise that it gives.
+func Eval[T any](p *Page, expression string) (T, error) {
+	ctx, cancel := context.WithTimeout(p.ctx, patience)
+	defer cancel()
+	return chromedp.Run(ctx, chromedp.Evaluate[T](expression, chromedp.EvalAwaitPromise))
+}
+
+// Texts returns the text of each element that matches, with white space collapsed.
+func (p *Page) Texts(selector string) ([]string, error) {
+	return Eval[[]string](p, fmt.Sprintf(`[...document.querySelectorAll(%q)].map(e => e.textContent.replace(/\s+/g, " ").trim())`, selector))
+}
+
+// Click clicks the first element that matches, once it is visible.
+func (p *Page) Click(selector string) error {
+	ctx, cancel := context.WithTimeout(p.ctx, patience)
+	defer cancel()
+	return chromedp.Do(ctx, chromedp.Click(chromedp.CSS(selector)))
+}
+
+// Emulate sets the window's size and the colour scheme, "light" or "dark".
+func (p *Page) Emulate(width, height int64, scheme string) error {
+	features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
+	if _, err := chromedp.Call(p.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features}); err != nil {
+		return err
+	}
+	return chromedp.Do(p.ctx, chromedp.EmulateViewport(width, height))
+}
+
+// Screenshot writes what the window shows to a PNG file.
+func (p *Page) Screenshot(path string) error {
+	image, err := chromedp.Run(p.ctx, chromedp.CaptureScreenshot())
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, image, 0o644)
+}

@@ -1,0 +1,51 @@
+package report
+
+import "encoding/binary"
+
+// Group is the threads that have one and the same stack, in the report's order.
+type Group []*Thread
+
+// Groups sorts the threads by stack. Groups are in the order of their first
+// threads, so the crashed thread's is first. Values do not count as differences.
+func (r *Report) Groups() []Group {
+	var groups []Group
+	sites := siteNumbers{}
+	byStack := map[string]int{}
+	var key []byte
+	for i := range r.Threads {
+		thread := &r.Threads[i]
+		key = append(append(key[:0], thread.End...), 0)
+		for j := range thread.Frames {
+			key = binary.AppendUvarint(key, uint64(sites.of(&thread.Frames[j])))
+		}
+		index, seen := byStack[string(key)]
+		if !seen {
+			index = len(groups)
+			byStack[string(key)] = index
+			groups = append(groups, nil)
+		}
+		groups[index] = append(groups[index], thread)
+	}
+	return groups
+}
+
+// site is what makes two frames the same call.
+type site struct {
+	pc                     Addr
+	function, file, module string
+	line                   int
+	guessed                bool
+}
+
+// siteNumbers gives equal frames equal numbers, which are cheaper to compare.
+type siteNumbers map[site]int
+
+func (s siteNumbers) of(f *Frame) int {
+	key := site{f.PC, f.Function, f.File, f.Module, f.Line, f.Trust.Guessed()}
+	number, seen := s[key]
+	if !seen {
+		number = len(s)
+		s[key] = number
+	}
+	return number
+}

@@ -1,0 +1,79 @@
+package report
+
+import (
+	"slices"
+	"strings"
+)
+
+// OwnCode tells the program's own code from the system's.
+type OwnCode struct {
+	modules map[string]bool
+	// withLines has the modules in which some frame has a source file.
+	withLines map[string]bool
+}
+
+// OwnCode takes the modules outside system paths as the program's own, or else
+// the executable. The user's choices, by module name, override that.
+func (r *Report) OwnCode(choices map[string]bool) OwnCode {
+	own := OwnCode{map[string]bool{}, map[string]bool{}}
+	outside := slices.ContainsFunc(r.Modules, func(m Module) bool { return !m.isSystem() })
+	for _, m := range r.Modules {
+		chosen, isChosen := choices[m.Name]
+		if !isChosen {
+			chosen = !m.isSystem() || m.Main && !outside
+		}
+		own.modules[m.Name] = chosen
+	}
+	for _, t := range r.Threads {
+		for i := range t.Frames {
+			if f := &t.Frames[i]; f.File != "" {
+				own.withLines[f.Module] = true
+			}
+		}
+	}
+	return own
+}
+
+// Module reports whether the named module is the program's own.
+func (o OwnCode) Module(name string) bool { return o.modules[name] }
+
+// Frame reports whether f is in the program's own code.
+func (o OwnCode) Frame(f *Frame) bool {
+	// Code without lines in a module that has them was linked in from a static library.
+	return o.modules[f.Module] && !f.IsRuntime() && (f.File != "" || !o.withLines[f.Module])
+}
+
+// First returns the index of the innermost own frame, or -1.
+func (o OwnCode) First(frames []Frame) int {
+	for i := range frames {
+		if o.Frame(&frames[i]) {
+			return i
+		}
+	}
+	return -1
+}
+
+func (m *Module) isSystem() bool {
+	return hasAnyPrefix(m.Path, "/usr/", "/lib/", "/lib32/", "/lib64/", "/system/", "/apex/", "/vendor/") ||
+		hasAnyPrefix(m.Name, "[", "linux-vdso", "linux-gate", "ld-linux", "ld-musl", "libc.so", "libpthread.so",
+			"libstdc++.so", "libc++.so", "libgcc_s.so")
+}
+
+// IsRuntime reports whether f belongs to a language's runtime or standard
+// library, whichever module it was linked or inlined into.
+func (f *Frame) IsRuntime() bool {
+	switch f.Function {
+	case "raise", "gsignal", "abort", "pthread_kill", "start_thread", "clone", "clone3", "thread_start",
+		"_start", "execute_native_thread_routine", "rust_begin_unwind", "rust_panic":
+		return true
+	}
+	return f.Signal ||
+		hasAnyPrefix(f.Function, "std::", "runtime.", "__gnu_cxx::", "__cxa", "__cxx", "__libc_", "__GI_",
+			"__pthread_", "__futex_", "__assert_", "__clone", "__kernel_") ||
+		hasAnyPrefix(f.File, "/usr/include/", "/usr/lib/", "/usr/local/go/src/", "/rustc/", "../sysdeps/") ||
+		strings.Contains(f.File, "/include/c++/")
+}
+
+func hasAnyPrefix(text string, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
+}

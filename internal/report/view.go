@@ -1,0 +1,50 @@
+package report
+
+import "fmt"
+
+// View is what a reader has chosen about a report. It holds only departures
+// from the defaults, so its zero value is the report as it first appears.
+type View struct {
+	// Thread is the Number of the thread that stands for its group, or 0.
+	Thread int `json:"thread,omitempty"`
+	// Folds says, by a fold's id, whether it is open. See [Thread.FrameIDs].
+	Folds map[string]bool `json:"folds,omitempty"`
+	// Shown says, by a long list's id, how many of its items are shown.
+	Shown map[string]int `json:"shown,omitempty"`
+	// Own says, by name, whether a module is the program's own code.
+	Own map[string]bool `json:"own,omitempty"`
+}
+
+// FrameID names a frame in a way that outlasts the arrival of more files,
+// which renumbers frames by adding inlined and recovered ones.
+type FrameID struct {
+	Thread int
+	PC     Addr
+	// Turn counts the calls further in that have the same PC.
+	Turn int
+	// Depth is 0 for a real frame, 1 for a call inlined into it, and so on.
+	Depth int
+}
+
+func (id FrameID) String() string {
+	return fmt.Sprintf("t%d-%x-%d-%d", id.Thread, uint64(id.PC), id.Turn, id.Depth)
+}
+
+// FrameIDs returns an id for each frame.
+func (t *Thread) FrameIDs() []FrameID {
+	ids := make([]FrameID, len(t.Frames))
+	turns := map[Addr]int{}
+	innermost := 0
+	for i := range t.Frames {
+		if t.Frames[i].Inline && i < len(ids)-1 {
+			continue
+		}
+		pc := t.Frames[i].PC
+		for j := innermost; j <= i; j++ {
+			ids[j] = FrameID{t.Number, pc, turns[pc], i - j}
+		}
+		turns[pc]++
+		innermost = i + 1
+	}
+	return ids
+}

@@ -1,0 +1,87 @@
+//go:build js && wasm
+
+package main
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"syscall/js"
+	"time"
+
+	"github.com/btfull/btfull/internal/blob"
+	"github.com/btfull/btfull/internal/intake"
+	"github.com/btfull/btfull/wasm/sparse"
+)
+
+const (
+	// yieldInterval is how long Go may keep the worker from its messages.
+	yieldInterval = 50 * time.Millisecond
+	// minHostInflate is the size from which a section is worth a worker of its own.
+	minHostInflate = 2 << 20
+)
+
+// host is the object that web/shell/worker/host.js makes. It implements [intake.Host].
+type host struct{ js js.Value }
+
+func (h host) progress(task string, done, total int64) { h.js.Call("progress", task, done, total) }
+
+// offeredFiles returns the files that the page posted last.
+func (h host) offeredFiles() []intake.File {
+	posted := h.js.Get("offeredFiles")
+	files := make([]intake.File, posted.Length())
+	for i := range files {
+		entry := posted.Index(i)
+		raw := h.newBlobReader(entry.Get("file"))
+		files[i] = intake.File{Name: entry.Get("path").String(), Data: &userFile{intake.NewCache(raw), raw.blob}}
+	}
+	return files
+}
+
+// userFile is a cached file that still knows its JavaScript handle.
+type userFile struct {
+	blob.Reader
+	handle js.Value
+}
+
+func (f *userFile) Prefetch(ranges []blob.Range) { blob.Prefetch(f.Reader, ranges...) }
+
+// NewScratch implements [intake.Host].
+func (h host) NewScratch() (intake.Scratch, error) {
+	return sparse.New(func(p []byte) io.ReaderAt {
+		return intake.NewCache(h.newBlobReader(js.Global().Get("Blob").New([]any{bytesToJS(p)})))
+	}), nil
+}
+
+// InflateZlib implements [intake.Host].
+func (h host) InflateZlib(src blob.Reader, size int64) blob.Reader {
+	root, off := blob.Origin(src)
+	file, isFile := root.(*userFile)
+	if !isFile || size < minHostInflate {
+		return nil
+	}
+	return &inflated{h.js.Call("inflate", file.handle.Call("slice", off, off+src.Size()), size), size}
+}
+
+// yielding gives each request a context whose Err lets the event loop run.
+func (h host) yielding(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		next.ServeHTTP(w, r.WithContext(&yieldingContext{r.Context(), h, time.Now()}))
+	})
+}
+
+type yieldingContext struct {
+	context.Context
+	host    host
+	yielded time.Time
+}
+
+func (c *yieldingContext) Err() error {
+	if time.Since(c.yielded) >= yieldInterval {
+		if _, err := await(c.host.js.Call("nextTask")); err != nil {
+			return err
+		}
+		c.yielded = time.Now()
+	}
+	return c.Context.Err()
+}

@@ -1,0 +1,152 @@
+// Package web is the page's HTTP handler and its views. In the browser the
+// handler runs in a worker, and the shell swaps in the HTML that it returns.
+package web
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"sync"
+	"sync/atomic"
+
+	"github.com/a-h/templ"
+
+	"github.com/btfull/btfull/internal/analysis"
+	"github.com/btfull/btfull/internal/intake"
+	"github.com/btfull/btfull/internal/report"
+)
+
+// Session is the part of [analysis.Session] that the page uses.
+type Session interface {
+	Add(ctx context.Context, files []intake.File) (analysis.Added, error)
+	Report(ctx context.Context, detail analysis.Detail) (*report.Report, error)
+}
+
+type handler struct {
+	offered func() []intake.File
+	// latest is apart from the session, so that views are served while that is busy.
+	latest atomic.Pointer[outline]
+
+	mu       sync.Mutex
+	session  Session
+	accepted []report.Notice
+}
+
+// NewHandler returns the handler of one session; docs/page.md lists its routes.
+// Files do not travel in requests: /files adds those that offered returns.
+func NewHandler(session Session, offered func() []intake.File) http.Handler {
+	h := &handler{session: session, offered: offered}
+	mux := http.NewServeMux()
+	mux.HandleFunc("POST /files", h.addFiles)
+	mux.HandleFunc("POST /analyse/names", h.analyse(analysis.Names))
+	mux.HandleFunc("POST /analyse/lines", h.analyse(analysis.Lines))
+	mux.HandleFunc("POST /view", h.view(func(p *page, _ *http.Request) templ.Component { return reportView(p) }))
+	mux.HandleFunc("POST /view/groups", h.view(func(p *page, r *http.Request) templ.Component {
+		return groupList(p, query(r, "from"))
+	}))
+	mux.HandleFunc("POST /view/thread/{number}/{part}", h.view(threadPart))
+	return mux
+}
+
+func (h *handler) addFiles(w http.ResponseWriter, r *http.Request) {
+	files := h.offered()
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	added, err := h.session.Add(r.Context(), files)
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusUnprocessableEntity)
+		return
+	}
+	h.accepted = append(h.accepted, added.Accepted...)
+	if len(added.Accepted) == 0 && len(added.Refused) > 0 {
+		w.Header().Set("Btfull-All-Refused", "true")
+	}
+	templ.Handler(noticeList(added.Refused)).ServeHTTP(w, r)
+}
+
+func (h *handler) analyse(detail analysis.Detail) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		result, err := h.session.Report(r.Context(), detail)
+		if errors.Is(err, analysis.ErrNoCrash) {
+			templ.Handler(waitingView(h.accepted)).ServeHTTP(w, r)
+			return
+		} else if err != nil {
+			http.Error(w, err.Error(), http.StatusUnprocessableEntity)
+			return
+		}
+		crash := crashID(result)
+		w.Header().Set("Btfull-Crash", crash)
+		// Lines that are on screen stay there until better ones are ready.
+		if old := h.latest.Load(); detail == analysis.Names && old != nil && crashID(old.Report) == crash && old.hasLines {
+			return
+		}
+		h.latest.Store(newOutline(result))
+	}
+}
+
+// crashID tells one dump from another, whatever other files there are.
+func crashID(r *report.Report) string {
+	id := fmt.Sprintf("%d-%d", r.PID, len(r.Threads))
+	if len(r.Threads) > 0 && len(r.Threads[0].Frames) > 0 {
+		id += "-" + r.Threads[0].Frames[0].PC.String()
+	}
+	return id
+}
+
+// view serves a part of the latest report, as the View in the request's body would have it.
+func (h *handler) view(part func(*page, *http.Request) templ.Component) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		var view report.View
+		if err := json.NewDecoder(r.Body).Decode(&view); err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+			return
+		}
+		var component templ.Component
+		if latest := h.latest.Load(); latest != nil {
+			component = part(newPage(latest, view), r)
+		}
+		if component == nil {
+			http.Error(w, "That part of the report is no longer there.", http.StatusNotFound)
+			return
+		}
+		templ.Handler(component).ServeHTTP(w, r)
+	}
+}
+
+func threadPart(p *page, r *http.Request) templ.Component {
+	number, _ := strconv.Atoi(r.PathValue("number"))
+	group, known := p.groupOf[number]
+	if !known {
+		return nil
+	}
+	s := p.stack(group)
+	frame, from := query(r, "frame"), query(r, "from")
+	switch r.PathValue("part") {
+	case "stack":
+		return stackBody(s)
+	case "rows":
+		return rowList(s, from)
+	case "frame":
+		if frame < len(s.Frames) {
+			return frameBody(s, frame)
+		}
+	case "recursion":
+		for _, row := range s.rows {
+			if row.frame == frame && row.folded > 0 {
+				return foldedFrames(s, row, from)
+			}
+		}
+	}
+	return nil
+}
+
+// query returns a parameter that counts something; a missing or bad one is 0.
+func query(r *http.Request, name string) int {
+	n, _ := strconv.Atoi(r.URL.Query().Get(name))
+	return max(n, 0)
+}

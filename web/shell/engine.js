@@ -1,0 +1,100 @@
+/**
+ * @typedef {{status: number, headers: Record<string, string>, text: string}} Reply
+ * @typedef {{task: string, done: number, total: number}} Progress
+ * @typedef {{onProgress: (progress: Progress) => void, onDeath: (cause: string) => void}} Listener
+ */
+
+/** The page's end of the engine's worker. */
+export class Engine {
+  /** @type {Map<number, {resolve: (reply: Reply) => void, reject: (cause: Error) => void}>} */
+  #pending = new Map();
+  #lastID = 0;
+  #life = new AbortController();
+  #listener;
+  // A worker from a blob obeys the page's Content-Security-Policy; one from a URL would not.
+  #worker = new Worker(URL.createObjectURL(new Blob([WORKER_SOURCE], { type: "text/javascript" })));
+
+  /** @param {Listener} listener */
+  constructor(listener) {
+    this.#listener = listener;
+    this.#worker.onerror = (event) => this.#die(event.message ?? "its worker did not start");
+    /** Settles once the engine runs or is dead. */
+    this.started = new Promise((resolve) => {
+      this.#life.signal.onabort = resolve;
+      this.#worker.onmessage = ({ data }) => {
+        if (data.started) resolve(null);
+        else if (data.died) this.#die(data.died);
+        else if (data.progress) listener.onProgress(data.progress);
+        else this.#pending.get(data.id)?.resolve(data.reply);
+      };
+    });
+    compile().then(
+      (module) => this.#worker.postMessage({ module }),
+      (error) => this.#die(error.message),
+    );
+  }
+
+  get dead() {
+    return this.#life.signal.aborted;
+  }
+
+  /**
+   * Hands files over for the next request to /files.
+   * @param {import("./files.js").Picked[]} files
+   */
+  post(files) {
+    this.#worker.postMessage({ files });
+  }
+
+  /**
+   * Sends a request to the Go handler. It is rejected at once on abort or death.
+   * @param {string} path
+   * @param {{body?: string, signal?: AbortSignal}} options
+   * @returns {Promise<Reply>}
+   */
+  async request(path, { body = "", signal } = {}) {
+    await this.started;
+    this.#life.signal.throwIfAborted();
+    signal?.throwIfAborted();
+    const id = ++this.#lastID;
+    const abort = () => {
+      this.#worker.postMessage({ abort: id });
+      this.#pending.get(id)?.reject(signal?.reason);
+    };
+    signal?.addEventListener("abort", abort);
+    try {
+      return await new Promise((resolve, reject) => {
+        this.#pending.set(id, { resolve, reject });
+        this.#worker.postMessage({ id, path, body });
+      });
+    } finally {
+      signal?.removeEventListener("abort", abort);
+      this.#pending.delete(id);
+    }
+  }
+
+  /** @param {string} cause */
+  #die(cause) {
+    if (this.dead) return;
+    this.#life.abort();
+    this.#worker.terminate();
+    for (const { reject } of this.#pending.values()) reject(new Error(cause));
+    this.#listener.onDeath(cause);
+  }
+}
+
+async function compile() {
+  const { body } = await fetchOwn("btfull.wasm");
+  // Not every static server knows this type, and streaming insists on it.
+  return WebAssembly.compileStreaming(new Response(body, { headers: { "Content-Type": "application/wasm" } }));
+}
+
+/**
+ * Fetches one of the site's own files.
+ * @param {string} path
+ */
+export async function fetchOwn(path) {
+  const response = await fetch(path);
+  if (!response.ok) throw new Error(`${path} could not be loaded (HTTP ${response.status})`);
+  return response;
+}

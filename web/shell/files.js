@@ -1,0 +1,92 @@
+// The ways that files come in: drop, picker, folder and sample.
+import { fetchOwn } from "./engine.js";
+
+/**
+ * @typedef {{path: string, file: Blob}} Picked
+ * @typedef {{files: Picked[], unreadable: string[]}} Batch
+ */
+
+const MAX_FILES = 200_000;
+const MAX_FOLDER_DEPTH = 64;
+
+/**
+ * @param {HTMLInputElement} input
+ * @returns {Batch}
+ */
+export function pickedFiles(input) {
+  const files = [...(input.files ?? [])].map((file) => ({ path: file.webkitRelativePath || file.name, file }));
+  input.value = ""; // Lets the same file be picked again.
+  return { files, unreadable: [] };
+}
+
+/**
+ * @param {string[]} paths
+ * @returns {Promise<Batch>}
+ */
+export async function sampleFiles(paths) {
+  const load = async (/** @type {string} */ path) => ({ path, file: await (await fetchOwn(`sample/${path}`)).blob() });
+  return { files: await Promise.all(paths.map(load)), unreadable: [] };
+}
+
+/**
+ * Lists what was dropped, folders included. It must be called during the drop event.
+ * @param {DataTransfer} transfer
+ * @param {(count: number) => void} onCount may throw to stop the listing
+ * @returns {Promise<Batch>}
+ */
+export async function droppedFiles(transfer, onCount) {
+  /** @type {Batch} */
+  const batch = { files: [], unreadable: [] };
+
+  /**
+   * @param {FileSystemEntry} entry
+   * @param {number} depth
+   */
+  async function visit(entry, depth) {
+    const path = entry.fullPath.slice(1);
+    if (batch.files.length > MAX_FILES || depth > MAX_FOLDER_DEPTH) {
+      throw new Error(`${path}: the limit for a drop is ${MAX_FILES} files, ${MAX_FOLDER_DEPTH} folders deep.`);
+    }
+    onCount(batch.files.length);
+    /** @type {FileSystemEntry[]} */
+    let children = [];
+    try {
+      if (entry.isDirectory) children = await list(/** @type {FileSystemDirectoryEntry} */ (entry));
+      else batch.files.push({ path, file: await open(/** @type {FileSystemFileEntry} */ (entry)) });
+    } catch {
+      batch.unreadable.push(path);
+    }
+    await Promise.all(children.map((child) => visit(child, depth + 1)));
+  }
+
+  const folders = [];
+  for (const item of transfer.items) {
+    const entry = item.webkitGetAsEntry();
+    const file = item.getAsFile();
+    if (entry?.isDirectory) folders.push(entry);
+    else if (file) batch.files.push({ path: file.name, file });
+  }
+  await Promise.all(folders.map((folder) => visit(folder, 0)));
+  return batch;
+}
+
+/**
+ * @param {FileSystemFileEntry} entry
+ * @returns {Promise<File>}
+ */
+function open(entry) {
+  return new Promise((resolve, reject) => entry.file(resolve, reject));
+}
+
+/** @param {FileSystemDirectoryEntry} folder */
+async function list(folder) {
+  const reader = folder.createReader();
+  /** @type {FileSystemEntry[]} */
+  const entries = [];
+  for (;;) {
+    /** @type {FileSystemEntry[]} */
+    const some = await new Promise((resolve, reject) => reader.readEntries(resolve, reject));
+    if (some.length === 0) return entries;
+    entries.push(...some);
+  }
+}

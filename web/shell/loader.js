@@ -1,0 +1,145 @@
+import { byID } from "./dom.js";
+import { Engine } from "./engine.js";
+import { beginTask, endTasks, setState, showAlert, showProgress } from "./status.js";
+import { View } from "./view.js";
+
+/** @typedef {import("./files.js").Batch} Batch */
+
+const MAX_NAMES_IN_ALERT = 5;
+
+/** Takes files through the engine to the screen, and starts the engine again if it dies. */
+export class Loader {
+  /**
+   * Every file so far, in order, for a new engine.
+   * @type {import("./files.js").Picked[]}
+   */
+  #files = [];
+  /** How many of the files the engine has taken in. */
+  #taken = 0;
+  #job = new AbortController();
+  /** Only a cancel stops the listing of a folder; a further drop does not. */
+  #listing = new AbortController();
+  /** Settles when the files of every load so far are listed. */
+  #listed = Promise.resolve();
+  #engine = this.#startEngine();
+  #view = new View((path, body) => this.#ask(path, { body }).catch((error) => this.#complain(error)));
+
+  constructor() {
+    this.#engine.started.then(() => {
+      if (document.body.dataset.state === "loading") setState("ready");
+    });
+  }
+
+  /**
+   * Adds files. Work in progress gives way, and is taken up again with them.
+   * @param {(cancelled: AbortSignal) => Batch | Promise<Batch>} list is called at once
+   */
+  async load(list) {
+    this.#job.abort();
+    this.#job = new AbortController();
+    const { signal } = this.#job;
+    if (this.#engine.dead) {
+      this.#engine = this.#startEngine();
+      this.#taken = 0;
+    }
+    setState("working");
+    showAlert("");
+    beginTask("Reading files");
+    try {
+      const listing = Promise.all([list(this.#listing.signal), this.#listed]).then(([batch]) => this.#remember(batch));
+      this.#listed = listing.catch(() => {});
+      await listing;
+      await this.#analyse(signal);
+    } catch (error) {
+      if (signal.aborted) return;
+      this.#complain(error);
+      setState("error");
+    }
+    if (!signal.aborted) endTasks();
+  }
+
+  /** Goes on with the files so far, after a cancel or the engine's death. */
+  resume() {
+    this.load(() => ({ files: [], unreadable: [] }));
+  }
+
+  cancel() {
+    this.#listing.abort();
+    this.#listing = new AbortController();
+    this.#job.abort();
+    endTasks();
+    setState(this.#view.hasCrash ? "frames" : "ready");
+    showAlert("Cancelled. The files are still here.", "Continue");
+  }
+
+  /** @param {Batch} batch */
+  #remember({ files, unreadable }) {
+    this.#files = this.#files.concat(files);
+    if (unreadable.length === 0) return;
+    const names = unreadable.slice(0, MAX_NAMES_IN_ALERT).join(", ");
+    showAlert(`The browser could not open ${unreadable.length} of the files, such as ${names}.`);
+  }
+
+  /** @param {AbortSignal} signal */
+  async #analyse(signal) {
+    signal.throwIfAborted();
+    const count = this.#files.length;
+    this.#engine.post(this.#files.slice(this.#taken));
+    const added = await this.#ask("/files", { signal });
+    this.#taken = count;
+    byID("messages").innerHTML = added.text;
+
+    beginTask("Unwinding stacks");
+    if (!(await this.#showReport("names", signal))) {
+      setState(added.headers["btfull-all-refused"] ? "error" : "ready");
+      return;
+    }
+    setState("frames");
+    beginTask("Finding files and lines");
+    await this.#showReport("lines", signal);
+    setState("done");
+  }
+
+  /**
+   * Returns whether there is a crash to show.
+   * @param {"names" | "lines"} detail
+   * @param {AbortSignal} signal
+   */
+  async #showReport(detail, signal) {
+    const reply = await this.#ask(`/analyse/${detail}`, { signal });
+    const crash = reply.headers["btfull-crash"];
+    if (crash) await this.#view.show(crash);
+    else byID("waiting").innerHTML = reply.text;
+    signal.throwIfAborted();
+    if (this.#engine.dead) throw new Error("the engine stopped");
+    return Boolean(crash);
+  }
+
+  /**
+   * @param {string} path
+   * @param {{body?: string, signal?: AbortSignal}} options
+   */
+  async #ask(path, options) {
+    const reply = await this.#engine.request(path, options);
+    if (reply.status !== 200) throw new Error(reply.text);
+    return reply;
+  }
+
+  /** @param {unknown} error */
+  #complain(error) {
+    // A death has its own message, which offers the way out.
+    if (!this.#engine.dead) showAlert(error instanceof Error ? error.message : String(error));
+    return null;
+  }
+
+  #startEngine() {
+    return new Engine({
+      onProgress: showProgress,
+      onDeath: (cause) => {
+        endTasks();
+        setState("error");
+        showAlert(`The engine stopped: ${cause}. Your files are still here.`, "Start again");
+      },
+    });
+  }
+}

@@ -1,0 +1,43 @@
+// Runs the Go program and passes the page's requests to its handler.
+import { Host } from "./host.js";
+
+/** Starts answering the page's messages; ../engine.js is the other end. */
+export function runEngine() {
+  const host = new Host();
+  Object.assign(self, { host });
+  /** @type {Map<number, AbortController>} */
+  const running = new Map();
+
+  /** @param {unknown} cause */
+  const die = (cause) => postMessage({ died: String(cause) });
+  addEventListener("unhandledrejection", (event) => die(event.reason));
+
+  /** @param {WebAssembly.Module} module */
+  async function start(module) {
+    const go = new Go();
+    const exited = go.run(await WebAssembly.instantiate(module, go.importObject));
+    postMessage({ started: true });
+    await exited;
+    die("it ran out of memory or met a fault of its own; the browser's console has the details");
+  }
+
+  /** @param {{id: number, path: string, body: string}} message */
+  async function answer({ id, path, body }) {
+    const controller = new AbortController();
+    running.set(id, controller);
+    const { signal } = controller;
+    // The address is never fetched: a Request merely has to have a whole one.
+    const request = new Request(`http://engine.invalid${path}`, { method: "POST", body, signal });
+    const response = await handleRequest(request);
+    running.delete(id);
+    const { status, headers } = response;
+    postMessage({ id, reply: { status, headers: Object.fromEntries(headers), text: await response.text() } });
+  }
+
+  addEventListener("message", ({ data }) => {
+    if (data.module) start(data.module);
+    else if (data.files) host.offeredFiles = data.files;
+    else if (data.abort) running.get(data.abort)?.abort();
+    else answer(data);
+  });
+}

@@ -1,0 +1,71 @@
+import { readBlob } from "./read.js";
+import { Section } from "./section.js";
+
+const PROGRESS_INTERVAL_MS = 50;
+
+/** What the engine needs of the browser; wasm/host.go is the other end. */
+export class Host {
+  /** @type {import("../files.js").Picked[]} */
+  offeredFiles = [];
+  /** @type {Section[]} */
+  #sections = [];
+  #lastProgress = { task: "", time: 0 };
+
+  read = readBlob;
+
+  /**
+   * @param {Blob} blob
+   * @param {[start: number, end: number][]} bounds
+   */
+  async readRanges(blob, bounds) {
+    // One read of a blob made of the slices saves a round trip for each.
+    const slices = bounds.map(([start, end]) => blob.slice(start, end));
+    const bytes = new Uint8Array(await new Blob(slices).arrayBuffer());
+    let end = 0;
+    return slices.map(({ size }) => {
+      end += size;
+      return bytes.subarray(end - size, end);
+    });
+  }
+
+  /**
+   * @param {Blob} compressed
+   * @param {number} size
+   */
+  inflate(compressed, size) {
+    const section = new Section(compressed, size, () => this.#inflateProgress());
+    this.#sections.push(section);
+    return section;
+  }
+
+  #inflateProgress() {
+    let done = 0;
+    let total = 0;
+    for (const { arrived, wanted } of this.#sections) {
+      done += Math.min(arrived, wanted);
+      total += wanted;
+    }
+    this.progress("Inflating debug information", done, total);
+  }
+
+  /**
+   * @param {string} task
+   * @param {number} done
+   * @param {number} total
+   */
+  progress(task, done, total) {
+    const time = performance.now();
+    if (task === this.#lastProgress.task && time - this.#lastProgress.time < PROGRESS_INTERVAL_MS) return;
+    this.#lastProgress = { task, time };
+    postMessage({ progress: { task, done, total } });
+  }
+
+  /** Resolves after the messages that are waiting. Unlike a timer, it is never throttled. */
+  nextTask() {
+    return new Promise((resolve) => {
+      const { port1, port2 } = new MessageChannel();
+      port1.onmessage = () => resolve(port1.close());
+      port2.postMessage(null);
+    });
+  }
+}

@@ -1,0 +1,106 @@
+package web
+
+import (
+	"fmt"
+
+	"github.com/btfull/btfull/internal/report"
+)
+
+const (
+	// tailRows is how many of its outermost rows even the longest stack shows.
+	tailRows = 12
+	// keptFrames is how many frames at least stay in sight at each end of a recursion.
+	keptFrames = 2
+)
+
+// stack is one group's frames, laid out in rows.
+type stack struct {
+	*report.Thread
+	page     *page
+	group    report.Group
+	ids      []report.FrameID
+	rows     []row
+	firstOwn int
+	// leads is set for the first group, whose first own frame starts unfolded.
+	leads bool
+}
+
+// row is one frame, or the folded middle of a recursion that starts at that frame.
+type row struct {
+	frame  int
+	folded int
+	run    report.Recursion
+}
+
+func (p *page) stack(group int) *stack {
+	thread := p.shownThread(p.groups[group])
+	return &stack{
+		Thread: thread, page: p, group: p.groups[group], ids: thread.FrameIDs(),
+		rows: layOut(thread.Frames), firstOwn: p.own.First(thread.Frames), leads: group == 0,
+	}
+}
+
+func layOut(frames []report.Frame) []row {
+	var rows []row
+	next := 0
+	plainUpTo := func(end int) {
+		for ; next < end; next++ {
+			rows = append(rows, row{frame: next})
+		}
+	}
+	for _, run := range report.Recursions(frames) {
+		kept := max(run.Period, keptFrames)
+		plainUpTo(run.Start + kept)
+		rows = append(rows, row{next, run.End() - kept - next, run})
+		next = run.End() - kept
+	}
+	plainUpTo(len(frames))
+	return rows
+}
+
+func threadRoute(t *report.Thread, part string) string {
+	return fmt.Sprintf("/view/thread/%d/%s?", t.Number, part)
+}
+
+func (s *stack) frameRoute(part string, frame int) string {
+	return fmt.Sprintf("%sframe=%d&", threadRoute(s.Thread, part), frame)
+}
+
+// headRows is how many rows come in portions; the others are always shown.
+func (s *stack) headRows() int { return max(len(s.rows)-tailRows, 0) }
+
+func (s *stack) rowPortion(from int) portion {
+	return s.page.portion(fmt.Sprintf("t%d-rows", s.Number), threadRoute(s.Thread, "rows"), from, s.headRows())
+}
+
+func (s *stack) recursionID(r row) string { return s.ids[r.frame].String() + "-run" }
+
+func (s *stack) foldedPortion(r row, from int) portion {
+	return s.page.portion(s.recursionID(r), s.frameRoute("recursion", r.frame), from, r.folded)
+}
+
+func (s *stack) frameFold(i int) fold {
+	return s.page.fold(s.ids[i].String(), s.leads && i == s.firstOwn)
+}
+
+// dimmed reports whether a frame is background. A stack with no own code
+// would be all background, so there only the runtime is.
+func (s *stack) dimmed(f *report.Frame) bool {
+	if s.firstOwn < 0 {
+		return f.IsRuntime()
+	}
+	return !s.page.own.Frame(f)
+}
+
+// endText says why the stack is incomplete and, where a file would help, which.
+func (s *stack) endText() string {
+	text := s.End.Explain()
+	if text == "" {
+		return ""
+	}
+	text = "The stack stops here: " + text + "."
+	if last := len(s.Frames) - 1; s.End == report.EndNoModule && last >= 0 && s.Frames[last].Module != "" {
+		text += " Add " + report.Printable(s.Frames[last].Module) + " to go on."
+	}
+	return text
+}

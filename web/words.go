@@ -1,0 +1,132 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"strconv"
+	"strings"
+
+	"github.com/btfull/btfull/internal/report"
+)
+
+// maxTemplateArgs is the longest list of template arguments that is shown in full.
+const maxTemplateArgs = 24
+
+// namePart is a piece of a function's name.
+type namePart struct {
+	text string
+	// long marks template arguments that are hidden until clicked.
+	long bool
+}
+
+// nameParts splits a name around its long template arguments. The parts add up to the name.
+func nameParts(name string) []namePart {
+	var parts []namePart
+	depth, open, emitted := 0, 0, 0
+	for i := 0; i < len(name); i++ {
+		switch {
+		case strings.HasPrefix(name[i:], "operator"):
+			symbol := name[i+len("operator"):]
+			i += len("operator") + len(symbol) - len(strings.TrimLeft(symbol, "<>=-")) - 1
+		case strings.HasPrefix(name[i:], "->"):
+			i++
+		case name[i] == '<':
+			if depth++; depth == 1 {
+				open = i + 1
+			}
+		case name[i] == '>' && depth > 0:
+			// In Rust's <T as Trait>::f the brackets hold the name itself.
+			if depth--; depth == 0 && open > 1 && i-open > maxTemplateArgs {
+				parts = append(parts, namePart{name[emitted:open], false}, namePart{name[open:i], true})
+				emitted = i
+			}
+		}
+	}
+	return append(parts, namePart{name[emitted:], false})
+}
+
+// callName is the function's name, or as much as is known in its place.
+func callName(f *report.Frame) string {
+	switch {
+	case f.Signal:
+		return "<signal handler called>"
+	case f.Function != "":
+		return report.Printable(f.Function)
+	case f.Module != "":
+		return report.Printable(f.Module) + "+" + f.Offset.String()
+	default:
+		return "??"
+	}
+}
+
+func shortPlace(f *report.Frame) string { return place(path.Base(f.File), f.Line) }
+
+func fullPlace(f *report.Frame) string {
+	if path.IsAbs(f.File) || f.Dir == "" {
+		return place(f.File, f.Line)
+	}
+	return place(path.Join(f.Dir, f.File), f.Line)
+}
+
+func place(file string, line int) string {
+	if line == 0 {
+		return report.Printable(file)
+	}
+	return report.Printable(file) + ":" + strconv.Itoa(line)
+}
+
+// grouped writes a count with commas: 130,000.
+func grouped(n int) string {
+	if n < 1000 {
+		return strconv.Itoa(n)
+	}
+	return fmt.Sprintf("%s,%03d", grouped(n/1000), n%1000)
+}
+
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return grouped(n) + " " + noun
+}
+
+func threadLabel(t *report.Thread) string {
+	return strings.TrimSpace(fmt.Sprintf("Thread %d (LWP %d) %s", t.Number, t.ID, report.Printable(t.Name)))
+}
+
+func programName(r *report.Report) string { return report.Printable(cmp.Or(r.Program, "The process")) }
+
+// foundBy says how a frame was found.
+func foundBy(f *report.Frame) string {
+	if f.Inline {
+		return "debug information: it was inlined into the next frame"
+	}
+	return cmp.Or(map[report.Trust]string{
+		report.TrustContext:      "the thread's registers",
+		report.TrustSignal:       "the registers saved for the signal handler",
+		report.TrustCFI:          "call frame information",
+		report.TrustEHABI:        "ARM exception tables",
+		report.TrustTailCall:     "call-site information: it ended in a tail call",
+		report.TrustCall:         "the return address of the call just made",
+		report.TrustPrologue:     "the function's prologue",
+		report.TrustFramePointer: "following frame pointers, which is a guess",
+		report.TrustScan:         "scanning the stack, which is a guess",
+	}[f.Trust], string(f.Trust))
+}
+
+// moduleStatus says in a word or two what a module has, and what would improve on it.
+func moduleStatus(m *report.Module) (label, advice string) {
+	switch m.Has {
+	case report.HasLines:
+		return "lines", ""
+	case report.HasSymbols:
+		return "symbols", "Add its debug file for source lines."
+	case report.HasExports:
+		return "stripped", "Add its debug file for names and source lines."
+	case report.HasWrongBuild:
+		return "wrong build", "The file given is another build, so it is not used. Add the one that ran."
+	default:
+		return "missing", "Add this file from the machine that crashed."
+	}
+}
