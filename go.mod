@@ -22,6 +22,7 @@ require (
 	github.com/natefinch/atomic v1.0.1 // indirect
 	github.com/pierrec/lz4/v4 v4.2.0 // indirect
 	github.com/ulikunitz/xz v0.5.18 // indirect
+	golang.org/x/arch v0.34.0 // indirect
 	golang.org/x/mod v0.43.0 // indirect
 	golang.org/x/net v0.62.0 // indirect
 	golang.org/x/sync v0.25.0 // indirect

@@ -18,9 +18,10 @@ func framePointerWalker(words ...uint64) *unwind.Walker {
 	data, _ := binary.Append(nil, arch.Order, words)
 	stack := cpu.NewReader(arch, cpu.Bytes{Start: 0x7000, Data: data})
 	isCode := func(addr cpu.Addr) bool { return addr>>12 == 0x400 }
+	isReturn := func(value uint64) bool { return isCode(cpu.Addr(value)) }
 	return &unwind.Walker{Arch: arch, IsCode: isCode, Steppers: []cpu.Stepper{
-		fp.BadCall{Stack: stack, IsCode: isCode, IsReturn: isCode},
-		fp.Stepper{Stack: stack, IsReturn: isCode},
+		fp.BadCall{Stack: stack, IsCode: isCode, IsReturn: isReturn},
+		fp.Stepper{Stack: stack, IsReturn: isReturn},
 	}}
 }
 

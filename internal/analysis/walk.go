@@ -11,6 +11,8 @@ import (
 	"github.com/btfull/btfull/unwind/cpu"
 	"github.com/btfull/btfull/unwind/ehabi"
 	"github.com/btfull/btfull/unwind/fp"
+	"github.com/btfull/btfull/unwind/insn"
+	"github.com/btfull/btfull/unwind/prologue"
 	"github.com/btfull/btfull/unwind/sigframe"
 )
 
@@ -36,23 +38,17 @@ type crash struct {
 func (c *crash) walker() *unwind.Walker {
 	arch, modules := c.process.Arch, c.modules
 	stack := cpu.NewReader(arch, modules)
-	isReturn := func(addr cpu.Addr) bool { return modules.IsCode(addr - 1) }
+	code := code{modules, arch, insn.NewDecoder(arch, modules), sigframe.New(arch, modules)}
+	instructions := prologue.NewStepper(arch, modules, code)
 	return &unwind.Walker{Arch: arch, IsCode: modules.IsCode, Steppers: []cpu.Stepper{
-		fp.BadCall{Stack: stack, IsCode: modules.IsCode, IsReturn: isReturn},
-		sigframe.New(arch, modules),
-		cfi.NewStepper(arch, modules, func(pc cpu.Addr) ([]*cfi.Table, cpu.Addr) {
-			if m := modules.At(pc); m != nil {
-				return m.FrameTables(), m.Bias
-			}
-			return nil, 0
-		}),
-		ehabi.NewStepper(arch, modules, func(pc cpu.Addr) (*ehabi.Table, cpu.Addr) {
-			if m := modules.At(pc); m != nil && m.Code != nil {
-				return ehabi.Open(m.Code.File), m.Bias
-			}
-			return nil, 0
-		}),
-		fp.Stepper{Stack: stack, IsReturn: isReturn},
+		fp.BadCall{Stack: stack, IsCode: modules.IsCode, IsReturn: code.IsReturn},
+		code.signals,
+		cfi.NewStepper(arch, modules, code.frameTables),
+		// ARM's tables are right only at calls, not halfway through a prologue.
+		whenInterrupted{instructions},
+		ehabi.NewStepper(arch, modules, code.exceptionTable),
+		instructions,
+		fp.Stepper{Stack: stack, IsReturn: code.IsReturn},
 	}}
 }
 

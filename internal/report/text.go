@@ -28,7 +28,7 @@ func (r *Report) WriteText(w io.Writer, full bool) error {
 	}
 	libraries := map[string]string{}
 	for _, m := range r.Modules {
-		if !m.Main {
+		if !m.Main && strings.Contains(m.Path, "/") { // the vDSO is no file
 			libraries[m.Name] = m.Path
 		}
 	}

@@ -54,8 +54,13 @@ func (s *Stepper) Step(frame *cpu.State, step *cpu.Step) error {
 	if row.Row == nil {
 		return cpu.ErrNoRule
 	}
-	arch := s.stack.Arch
-	run := evaluation{stack: s.stack, frame: frame, bias: row.bias}
+	return row.Apply(s.stack, row.bias, frame, step)
+}
+
+// Apply steps a frame by the row's rules, in a module with a load bias.
+func (row *Row) Apply(stack *cpu.Reader, bias cpu.Addr, frame *cpu.State, step *cpu.Step) error {
+	arch := stack.Arch
+	run := evaluation{stack: stack, frame: frame, bias: bias}
 	cfa, err := run.value(&row.CFA)
 	if err != nil {
 		return err

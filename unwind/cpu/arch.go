@@ -82,6 +82,14 @@ func (a *Arch) FromDWARF(n uint64) (Reg, bool) {
 	return Reg(n), n < uint64(len(a.Names)) && Reg(n) != a.Status
 }
 
+// ToDWARF returns a register's DWARF number.
+func (a *Arch) ToDWARF(reg Reg) uint64 {
+	if reg >= FirstSavedFloat {
+		return a.SavedFloat + uint64(reg-FirstSavedFloat)
+	}
+	return uint64(reg)
+}
+
 // Named returns the register with a name such as "rbp", or NoReg.
 func (a *Arch) Named(name string) Reg {
 	if i := slices.Index(a.Names, name); i >= 0 {

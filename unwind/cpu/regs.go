@@ -14,9 +14,10 @@ const (
 	NoReg Reg = 0xff
 	// FirstSavedFloat is d8 on ARM and AArch64; d9 to d15 follow it.
 	FirstSavedFloat Reg = 33
+	// RegCount is one more than the highest register.
+	RegCount = FirstSavedFloat + savedFloats
 
 	savedFloats = 8
-	maxRegs     = FirstSavedFloat + savedFloats
 )
 
 // RegSet is a set of registers.
@@ -36,14 +37,15 @@ func (s RegSet) Has(r Reg) bool { return s>>r&1 != 0 }
 
 // All yields the registers in rising order.
 func (s RegSet) All(yield func(Reg) bool) {
-	for ; s != 0 && yield(Reg(bits.TrailingZeros64(uint64(s)))); s &= s - 1 { //nolint:revive // the condition is the body
+	for s != 0 && yield(Reg(bits.TrailingZeros64(uint64(s)))) {
+		s &= s - 1
 	}
 }
 
 // Regs is a set of registers, each either valid or unknown.
 type Regs struct {
 	valid  RegSet
-	values [maxRegs]uint64
+	values [RegCount]uint64
 }
 
 // Get returns a register's value, and whether it is known.
@@ -56,7 +58,7 @@ func (r *Regs) Get(reg Reg) (uint64, bool) {
 
 // Set makes a register known.
 func (r *Regs) Set(reg Reg, value uint64) {
-	if reg < maxRegs {
+	if reg < RegCount {
 		r.values[reg] = value
 		r.valid |= 1 << reg
 	}

@@ -56,7 +56,7 @@ func ARM64() *Arch {
 		CodeMask: 1<<48 - 1, DataMask: 1<<56 - 1,
 		FrameRecords: []FrameRecord{{Pointer: 29, Return: 1}},
 	}
-	a.Preserved = SetOf(span(19, 29)...) | SetOf(span(FirstSavedFloat, maxRegs-1)...)
+	a.Preserved = SetOf(span(19, 29)...) | SetOf(span(FirstSavedFloat, RegCount-1)...)
 	a.ThreadState = span(0, 32)
 	a.SignalFrames = []SignalFrame{{
 		Trampolines: []string{"\x68\x11\x80\xd2\x01\x00\x00\xd4"},
@@ -78,7 +78,7 @@ func ARM() *Arch {
 			{Pointer: 7, Return: 1},                 // clang, Thumb
 		},
 	}
-	a.Preserved = SetOf(span(4, 11)...) | SetOf(span(FirstSavedFloat, maxRegs-1)...)
+	a.Preserved = SetOf(span(4, 11)...) | SetOf(span(FirstSavedFloat, RegCount-1)...)
 	a.ThreadState = span(0, 16)
 	// In the ARM, old ARM, Thumb and Thumb-2 encodings.
 	trampolines := func(call string) []string {

@@ -9,8 +9,8 @@ const maxFrameSize = 16 << 20
 // Stepper follows the chain of frame pointers.
 type Stepper struct {
 	Stack *cpu.Reader
-	// IsReturn reports whether a call could return to an address.
-	IsReturn func(cpu.Addr) bool
+	// IsReturn reports whether a call could have left a value as its return address.
+	IsReturn func(value uint64) bool
 }
 
 // Step implements [cpu.Stepper].
@@ -24,7 +24,7 @@ func (s Stepper) Step(frame *cpu.State, step *cpu.Step) error {
 		base := cpu.Addr(pointer)
 		saved, savedErr := s.Stack.Word(base + arch.Words(record.SavedFP))
 		ret, retErr := s.Stack.Word(base + arch.Words(record.Return))
-		if savedErr != nil || retErr != nil || !s.IsReturn(cpu.Addr(ret&arch.CodeMask)) {
+		if savedErr != nil || retErr != nil || !s.IsReturn(ret) {
 			continue
 		}
 		// Where the other registers were saved is not known, so they are lost.
@@ -45,8 +45,8 @@ func (s Stepper) Step(frame *cpu.State, step *cpu.Step) error {
 type BadCall struct {
 	Stack  *cpu.Reader
 	IsCode func(cpu.Addr) bool
-	// IsReturn reports whether a call could return to an address.
-	IsReturn func(cpu.Addr) bool
+	// IsReturn reports whether a call could have left a value as its return address.
+	IsReturn func(value uint64) bool
 }
 
 // Step implements [cpu.Stepper].
@@ -61,7 +61,7 @@ func (s BadCall) Step(frame *cpu.State, step *cpu.Step) error {
 		word, err := s.Stack.Word(cpu.Addr(sp))
 		ret, ok, sp = word, err == nil, sp+uint64(arch.WordSize)
 	}
-	if !ok || !s.IsReturn(cpu.Addr(ret&arch.CodeMask)) {
+	if !ok || !s.IsReturn(ret) {
 		return cpu.ErrNoRule
 	}
 	*step = cpu.Step{Caller: arch.Inherit(frame), CFA: cpu.Addr(sp), Method: cpu.ByCall}

@@ -3,6 +3,8 @@
 package sigframe
 
 import (
+	"slices"
+
 	"github.com/btfull/btfull/unwind/cpu"
 )
 
@@ -53,13 +55,23 @@ func (s *Stepper) identify(pc, sp cpu.Addr) *cpu.SignalFrame {
 				return nil
 			}
 		}
-		for _, trampoline := range layout.Trampolines {
-			if code, err := s.code.Peek(pc, len(trampoline)); err == nil && string(code) == trampoline {
-				s.layouts[pc] = layout
-				return layout
-			}
+		if s.returnsFrom(layout, pc) {
+			s.layouts[pc] = layout
+			return layout
 		}
 	}
 	s.layouts[pc] = nil
 	return nil
+}
+
+// IsTrampoline reports whether pc is the code that a signal handler returns to.
+func (s *Stepper) IsTrampoline(pc cpu.Addr) bool {
+	return slices.ContainsFunc(s.code.SignalFrames, func(layout cpu.SignalFrame) bool { return s.returnsFrom(&layout, pc) })
+}
+
+func (s *Stepper) returnsFrom(layout *cpu.SignalFrame, pc cpu.Addr) bool {
+	return slices.ContainsFunc(layout.Trampolines, func(trampoline string) bool {
+		code, err := s.code.Peek(pc, len(trampoline))
+		return err == nil && string(code) == trampoline
+	})
 }
