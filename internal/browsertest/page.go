@@ -18,7 +18,7 @@ import (
 )
 
 // patience bounds every wait, so that a broken page fails instead of hanging.
-const patience = 90 * time.Second
+const patience = 60 * time.Second
 
 // Page is one tab that shows the site.
 type Page struct {

@@ -17,15 +17,8 @@ export class Host {
    * @param {Blob} blob
    * @param {[start: number, end: number][]} bounds
    */
-  async readRanges(blob, bounds) {
-    // One read of a blob made of the slices saves a round trip for each.
-    const slices = bounds.map(([start, end]) => blob.slice(start, end));
-    const bytes = new Uint8Array(await new Blob(slices).arrayBuffer());
-    let end = 0;
-    return slices.map(({ size }) => {
-      end += size;
-      return bytes.subarray(end - size, end);
-    });
+  readRanges(blob, bounds) {
+    return Promise.all(bounds.map(async ([start, end]) => new Uint8Array(await blob.slice(start, end).arrayBuffer())));
   }
 
   /**
