@@ -1,8 +1,13 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/btfull/btfull/internal/browsertest"
@@ -65,9 +70,32 @@ func (p *pageTool) measure(ctx context.Context, in input) ([]sample, error) {
 		return nil, err
 	}
 	reached, err := browsertest.Eval[map[string]float64](page, "reached")
+	peak := largestRenderer(strconv.Itoa(os.Getpid()))
 	var samples []sample
 	for _, state := range []string{"frames", "done"} {
 		samples = append(samples, sample{name: "page: " + state, elapsed: time.Duration(reached[state] * float64(time.Millisecond))})
 	}
+	samples[len(samples)-1].peak = peak
 	return samples, err
+}
+
+var peakLine = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
+
+// largestRenderer returns the peak memory of the largest of Chromium's tab
+// processes at or below pid. A process that has just ended counts as nothing.
+func largestRenderer(pid string) (peak int64) {
+	command, _ := os.ReadFile("/proc/" + pid + "/cmdline")
+	status, _ := os.ReadFile("/proc/" + pid + "/status")
+	if match := peakLine.FindSubmatch(status); match != nil && bytes.Contains(command, []byte("--type=renderer")) {
+		kib, _ := strconv.ParseInt(string(match[1]), 10, 64)
+		peak = kib << 10
+	}
+	lists, _ := filepath.Glob("/proc/" + pid + "/task/*/children")
+	for _, list := range lists {
+		children, _ := os.ReadFile(list)
+		for child := range strings.FieldsSeq(string(children)) {
+			peak = max(peak, largestRenderer(child))
+		}
+	}
+	return peak
 }

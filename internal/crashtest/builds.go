@@ -48,7 +48,7 @@ func debugFormatBuilds() []Build {
 	const noEHFrame = " -fno-asynchronous-unwind-tables -fno-unwind-tables"
 	const keepDebug = "objcopy --only-keep-debug app app.debug"
 	builds := []Build{
-		{Name: "dwarf2", Flags: "-gdwarf-2 -gstrict-dwarf -O2"},
+		{Name: "dwarf2", Flags: "-gdwarf-2 -O2"},
 		{Name: "dwarf4-zlib", Flags: "-gdwarf-4 -O2 -gz=zlib"},
 		{Name: "zstd", Flags: "-g -O2", After: []string{"objcopy --compress-debug-sections=zstd app"}},
 		{Name: "lto", Flags: "-g -O2 -flto"},

@@ -77,7 +77,8 @@ func (c Crash) GDB(ctx context.Context, commands ...string) (string, error) {
 
 // GDBThreads returns gdb's stacks, in the order of its thread numbers. Frames
 // have PC, Function, File and Line, and without a line the path of their
-// library as Module. A signal frame has only Signal.
+// library as Module. A signal frame has only Signal. End is set, to
+// [report.EndCorrupt], only where gdb says that it gave up.
 func (c Crash) GDBThreads(ctx context.Context) ([]report.Thread, error) {
 	out, err := c.GDB(ctx, "set print frame-arguments presence",
 		"thread apply all -ascending -c bt -frame-info location-and-address")
@@ -99,6 +100,8 @@ func parseThreads(text string) []report.Thread {
 		} else if m := frameLine.FindStringSubmatch(line); m != nil && threads != nil {
 			thread := &threads[len(threads)-1]
 			thread.Frames = append(thread.Frames, parseFrame(m[1], m[2], m[3], m[4], m[5]))
+		} else if strings.HasPrefix(line, "Backtrace stopped") && threads != nil {
+			threads[len(threads)-1].End = report.EndCorrupt
 		}
 	}
 	return threads

@@ -85,29 +85,31 @@ func Threads(gdb, ours []report.Thread) Result {
 	}
 	var result Result
 	for _, thread := range gdb {
-		result.Add(fmt.Sprintf(" thread %d (LWP %d)", thread.Number, thread.ID), stacks(thread.Frames, unmatched[thread.ID]))
+		result.Add(fmt.Sprintf(" thread %d (LWP %d)", thread.Number, thread.ID), stacks(thread, unmatched[thread.ID]))
 		delete(unmatched, thread.ID)
 	}
 	for _, id := range slices.Sorted(maps.Keys(unmatched)) {
-		result.Add(fmt.Sprintf(" LWP %d, which gdb lacks", id), stacks(nil, unmatched[id]))
+		result.Add(fmt.Sprintf(" LWP %d, which gdb lacks", id), stacks(report.Thread{}, unmatched[id]))
 	}
 	return result
 }
 
 // stacks pairs frames up, so that one missing frame counts once and does not
 // shift all that follow.
-func stacks(gdb, ours []report.Frame) Result {
+func stacks(gdb report.Thread, ours []report.Frame) Result {
 	var r Result
 	sound, reason := soundPart(gdb)
-	r.accept(reason, len(gdb)-len(sound))
-	for i, j := 0, 0; i < len(sound) || j < len(ours); {
-		if i == len(sound) && reason != "" {
-			break
-		}
+	i, j := 0, 0
+	for i < len(sound) || j < len(ours) && reason == "" {
 		skipGDB, skipOurs := nextAgreement(sound[i:], ours[j:], reason != "")
 		if skipGDB+skipOurs == 0 {
 			r.Same++
 			i, j = i+1, j+1
+			continue
+		}
+		if skipGDB == 0 && skipOurs == 1 && missedByGDB(ours[j]) {
+			r.accept(reasonTailCall, 1)
+			j++
 			continue
 		}
 		r.Different += max(skipGDB, skipOurs)
@@ -118,6 +120,7 @@ func stacks(gdb, ours []report.Frame) Result {
 			r.Diff = append(r.Diff, fmt.Sprintf("  + #%d %s [%s]", j, describe(ours[j]), ours[j].Trust))
 		}
 	}
+	r.accept(reason, max(len(gdb.Frames)-i, len(ours)-j))
 	return r
 }
 

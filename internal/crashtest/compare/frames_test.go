@@ -1,12 +1,17 @@
 package compare_test
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/btfull/btfull/internal/crashtest"
 	"github.com/btfull/btfull/internal/crashtest/compare"
+	"github.com/btfull/btfull/internal/report"
 )
 
 func againstGDB(t *testing.T, crash crashtest.Crash) compare.Result {
@@ -70,4 +75,49 @@ func TestPythonFramesAreGDBs(t *testing.T) {
 	t.Parallel()
 	crashtest.Need(t, crashtest.PythonPath)
 	requireAgreement(t, againstGDB(t, must(crashtest.Python(t.Context()))(t)))
+}
+
+// places returns the function, file and line of each frame that has a line.
+func places(frames []report.Frame) []string {
+	var list []string
+	for _, f := range frames {
+		if f.Line > 0 {
+			list = append(list, fmt.Sprintf("%s at %s:%d", f.Function, f.File, f.Line))
+		}
+	}
+	return list
+}
+
+// gdb cannot place a position-independent executable in qemu's cores, so its
+// frames for the same program at a fixed address stand in.
+func TestPIEUnderQEMU(t *testing.T) {
+	for _, name := range []string{"aarch64-O2", "thumb-O2"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			fixed := crashtest.Get(t, name, "library")
+			crashtest.Need(t, fixed.Debugger())
+			want := places(must(fixed.GDBThreads(t.Context()))(t)[0].Frames)
+			build := must(crashtest.Named(name))(t)
+			build.Name, build.Flags = name+"-pie", strings.Replace(build.Flags, "-no-pie", "-pie", 1)
+			crash := must(build.Crash(t.Context(), "library"))(t)
+			if diff := cmp.Diff(want, places(reportOf(t, crash.Args()...).Threads[0].Frames)); diff != "" || want == nil {
+				t.Errorf("-gdb +btfull:\n%s", diff)
+			}
+		})
+	}
+}
+
+// gdb is lost below this signal frame, so the source is the oracle.
+func TestARMSignalFrameLeadsToMain(t *testing.T) {
+	for _, build := range []string{"thumb-O2", "arm-O0-static"} {
+		var got []string
+		for _, frame := range reportOf(t, crashtest.Get(t, build, "handler").Args()...).Threads[0].Frames {
+			if frame.Line > 0 {
+				got = append(got, frame.Function)
+			}
+		}
+		if want := strings.Fields("item_cost with_tax total checkout on_reload handler main"); !slices.Equal(got, want) {
+			t.Errorf("%s: got %v, want %v", build, got, want)
+		}
+	}
 }

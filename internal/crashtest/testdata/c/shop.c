@@ -17,7 +17,7 @@
 #define NOINLINE __attribute__((noinline))
 #define INLINE static inline __attribute__((always_inline))
 
-enum { STACK_SIZE = 192 * 1024 };
+enum { STACK_SIZE = 192 * 1024, SETTLE_MICROSECONDS = 200000 /* for other threads to block */ };
 
 static struct item pears = {"pears", 3, 4, NULL};
 static struct item apples = {"apples", 2, 10, &pears};
@@ -135,6 +135,7 @@ NOINLINE int count_bundles(int depth) {
 }
 
 static void *bundler(void *unused) {
+  usleep(SETTLE_MICROSECONDS);
   ledger = count_bundles(ledger);
   return unused;
 }
@@ -184,7 +185,7 @@ static void crash_among(unsigned clerks) {
   for (uintptr_t i = 0; i < clerks; i++)
     spawn(clerk, (void *)i);
   pthread_barrier_wait(&opening);
-  usleep(50000 + 200 * clerks);
+  usleep(SETTLE_MICROSECONDS + 200 * clerks);
   ledger = checkout(missing);
 }
 

@@ -5,6 +5,7 @@ import (
 	"os"
 	"runtime/debug"
 	"slices"
+	"time"
 )
 
 type ballot struct{ weight int }
@@ -26,6 +27,7 @@ func declare[C counter](c C, ballots []*ballot) int { return c.count(ballots) + 
 
 func main() {
 	debug.SetTraceback("crash")
+	time.Sleep(100 * time.Millisecond) // Lets the runtime's threads block.
 	switch os.Args[1] {
 	case "segfault":
 		println(declare(&district{1}, []*ballot{{1}, nil}))
