@@ -5,7 +5,7 @@ import "strings"
 // gdbParses reports whether gdb's parser of C++ names accepts name. gdb leaves
 // any other name as the compiler or the demangler wrote it.
 func gdbParses(name string) bool {
-	for _, unknown := range [...]string{"{", "<lambda", "<unnamed", "(lambda at", "(unnamed", "[abi:", "decltype", "noexcept", "unsigned __int128", "__int128 unsigned", `operator""`, "operator<=>"} {
+	for _, unknown := range [...]string{"{", "<>", "<,", ", ,", "<lambda", "<unnamed", "(lambda at", "(unnamed", "[abi:", "decltype", "noexcept", "unsigned __int128", "__int128 unsigned", `operator""`, "operator<=>"} {
 		if strings.Contains(name, unknown) {
 			return false
 		}
@@ -46,13 +46,16 @@ func startsFunctionType(before, after string) bool {
 // canonical respells a C++ name as the demangler would: "unsigned long" for
 // "long unsigned int", "char const*" for "const char *".
 func canonical(name string) string {
-	if !strings.Contains(name, " ") && !strings.Contains(name, "<") || !gdbParses(name) {
+	if !strings.ContainsAny(name, " <") || strings.HasPrefix(name, "operator()<") || !gdbParses(name) {
 		return name
 	}
+	if name == "operator new []" || name == "operator delete []" {
+		return strings.Replace(name, " [", "[", 1)
+	}
 	r := respeller{rest: name, out: make([]byte, 0, len(name)+8)}
-	if operator, ok := strings.CutPrefix(name, "operator"); ok {
-		symbol := len(operator) - len(strings.TrimLeft(operator, "<>=-"))
-		r.copy(len("operator") + symbol)
+	if r.word() == "operator" {
+		r.copy(len("operator"))
+		r.copy(len(r.rest) - len(strings.TrimLeft(r.rest, "<>=-+*/%^&|~!,[] ")))
 	}
 	for r.rest != "" {
 		r.argument(0)

@@ -62,12 +62,13 @@ func (d *Data) Lookup(ctx context.Context, pc elf.Addr) ([]Frame, error) {
 	}
 	var frames []Frame
 	for e := u.entryAt(innermost); e.Valid() && e != b.function; e = e.Parent() {
-		if e.Tag() != dwarf.TagInlinedSubroutine {
-			continue
+		file, line := e.Own(dwarf.AttrCallFile), e.Own(dwarf.AttrCallLine)
+		if e.Tag() != dwarf.TagInlinedSubroutine || !file.Valid() || !line.Valid() {
+			continue // like gdb, show no call without its place
 		}
 		frames = append(frames, at.of(e))
-		at.File, at.Line, at.LineStart = "", int(e.Own(dwarf.AttrCallLine).Uint()), false
-		if file := e.Own(dwarf.AttrCallFile); file.Valid() && at.Line != 0 {
+		at.File, at.Line, at.LineStart = "", int(line.Uint()), false
+		if at.Line != 0 {
 			at.File = lines.fileName(file.Uint())
 		}
 	}

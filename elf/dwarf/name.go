@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"debug/dwarf"
 	"strings"
-
-	"github.com/ianlancetaylor/demangle"
 )
 
 const (
@@ -13,8 +11,6 @@ const (
 
 	// maxScopes bounds the namespaces and classes around a name.
 	maxScopes = 64
-	// maxDemangledBits bounds a demangled name, as a power of two.
-	maxDemangledBits = 18
 
 	anonymousNamespace = "(anonymous namespace)"
 )
@@ -97,30 +93,9 @@ func cppFunctionName(e Entry, linkageName string, language Language) (printed, b
 			printed += parameterList(e, language)
 		}
 	}
-	if gdbParses(printed) {
+	joinedBrackets := linkageName != "" && strings.Count(printed, ">>") > strings.Count(printed, "operator>>")
+	if gdbParses(printed) && !joinedBrackets {
 		return bare, bare
 	}
 	return printed, bare
-}
-
-// demangled returns a function's signature without its return type, and its name.
-func demangled(symbol string) (signature, name string) {
-	tree, err := demangle.ToAST(symbol, demangle.NoClones)
-	if err != nil {
-		return symbol, symbol
-	}
-	limit := demangle.MaxLength(maxDemangledBits)
-	typed, ok := tree.(*demangle.Typed)
-	if !ok {
-		name = demangle.ASTToString(tree, limit)
-		return name, name
-	}
-	function := typed.Type
-	if method, ok := function.(*demangle.MethodWithQualifiers); ok {
-		function = method.Method
-	}
-	if f, ok := function.(*demangle.FunctionType); ok {
-		f.Return = nil
-	}
-	return strings.TrimSpace(demangle.ASTToString(typed, limit)), demangle.ASTToString(typed.Name, limit)
 }
