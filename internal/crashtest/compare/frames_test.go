@@ -107,17 +107,29 @@ func TestPIEUnderQEMU(t *testing.T) {
 	}
 }
 
-// gdb is lost below this signal frame, so the source is the oracle.
-func TestARMSignalFrameLeadsToMain(t *testing.T) {
-	for _, build := range []string{"thumb-O2", "arm-O0-static"} {
-		var got []string
-		for _, frame := range reportOf(t, crashtest.Get(t, build, "handler").Args()...).Threads[0].Frames {
-			if frame.Line > 0 {
-				got = append(got, frame.Function)
+// gdb is lost in ARM's plain signal frames, and in musl, which has no unwind
+// tables. The program's source is the oracle.
+func TestStacksGoOnWhereGDBIsLost(t *testing.T) {
+	for name, want := range map[string]string{
+		"thumb-O2/handler":      "item_cost with_tax total checkout on_reload handler main",
+		"arm-O0-static/handler": "item_cost with_tax total checkout on_reload handler main",
+		"thumb-O2/assert":       "refund asserts main",
+		"musl/assert":           "refund asserts main",
+		"musl-static/assert":    "refund asserts main",
+		"musl/altstack":         "audit on_fault item_cost with_tax total checkout altstack main",
+		"musl-static/altstack":  "audit on_fault item_cost with_tax total checkout altstack main",
+	} {
+		t.Run(name, func(t *testing.T) {
+			build, scenario, _ := strings.Cut(name, "/")
+			var got []string
+			for _, frame := range reportOf(t, crashtest.Get(t, build, scenario).Args()...).Threads[0].Frames {
+				if strings.HasPrefix(frame.File, "c/") {
+					got = append(got, frame.Function)
+				}
 			}
-		}
-		if want := strings.Fields("item_cost with_tax total checkout on_reload handler main"); !slices.Equal(got, want) {
-			t.Errorf("%s: got %v, want %v", build, got, want)
-		}
+			if !slices.Equal(got, strings.Fields(want)) {
+				t.Errorf("got %v, want %s", got, want)
+			}
+		})
 	}
 }
