@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/a-h/templ"
 
@@ -33,12 +34,18 @@ type outline struct {
 	// openGroups is how many groups start unfolded.
 	openGroups int
 	// framesIn counts the frames of all threads by module.
-	framesIn map[string]int
-	hasLines bool
+	framesIn   map[string]int
+	hasLines   bool
+	defaultOwn report.OwnCode
+	// layouts has each thread's layout, which is worked out when first asked for.
+	layouts map[*report.Thread]func() layout
 }
 
 func newOutline(r *report.Report) *outline {
-	o := &outline{Report: r, groups: r.Groups(), groupOf: map[int]int{}, framesIn: map[string]int{}}
+	o := &outline{
+		Report: r, groups: r.Groups(), defaultOwn: r.OwnCode(),
+		groupOf: map[int]int{}, framesIn: map[string]int{}, layouts: map[*report.Thread]func() layout{},
+	}
 	frames := 0
 	for i, group := range o.groups {
 		if frames < openFrames {
@@ -47,6 +54,7 @@ func newOutline(r *report.Report) *outline {
 		}
 		for _, thread := range group {
 			o.groupOf[thread.Number] = i
+			o.layouts[thread] = sync.OnceValue(func() layout { return layout{thread.FrameIDs(), layOut(thread.Frames)} })
 		}
 		for j := range group[0].Frames {
 			frame := &group[0].Frames[j]
@@ -67,7 +75,7 @@ type page struct {
 }
 
 func newPage(o *outline, view report.View) *page {
-	return &page{outline: o, view: view, own: o.OwnCode(view.Own)}
+	return &page{outline: o, view: view, own: o.defaultOwn.With(view.Own)}
 }
 
 // fold is the state of a details element.

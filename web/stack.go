@@ -16,13 +16,18 @@ const (
 // stack is one group's frames, laid out in rows.
 type stack struct {
 	*report.Thread
-	page     *page
-	group    report.Group
-	ids      []report.FrameID
-	rows     []row
+	page  *page
+	group report.Group
+	layout
 	firstOwn int
 	// leads is set for the first group, whose first own frame starts unfolded.
 	leads bool
+}
+
+// layout is the part of a stack that no choice of the reader changes.
+type layout struct {
+	ids  []report.FrameID
+	rows []row
 }
 
 // row is one frame, or the folded middle of a recursion that starts at that frame.
@@ -35,8 +40,8 @@ type row struct {
 func (p *page) stack(group int) *stack {
 	thread := p.shownThread(p.groups[group])
 	return &stack{
-		Thread: thread, page: p, group: p.groups[group], ids: thread.FrameIDs(),
-		rows: layOut(thread.Frames), firstOwn: p.own.First(thread.Frames), leads: group == 0,
+		Thread: thread, page: p, group: p.groups[group], layout: p.layouts[thread](),
+		firstOwn: p.own.First(thread.Frames), leads: group == 0,
 	}
 }
 
@@ -87,7 +92,7 @@ func (s *stack) frameFold(i int) fold {
 // would be all background, so there only the runtime is.
 func (s *stack) dimmed(f *report.Frame) bool {
 	if s.firstOwn < 0 {
-		return f.IsRuntime()
+		return f.IsRuntime() || f.Function == ""
 	}
 	return !s.page.own.Frame(f)
 }

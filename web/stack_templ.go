@@ -602,7 +602,7 @@ func frameView(s *stack, i int) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-		} else if f.Module != "" && f.Function != "" {
+		} else if f.Module != "" && f.Function != "" && !f.Signal {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 49, "<span class=\"where\">from ")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

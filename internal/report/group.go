@@ -9,7 +9,7 @@ type Group []*Thread
 // threads, so the crashed thread's is first. Values do not count as differences.
 func (r *Report) Groups() []Group {
 	var groups []Group
-	sites := siteNumbers{}
+	var sites siteNumbers
 	byStack := map[string]int{}
 	var key []byte
 	for i := range r.Threads {
@@ -38,14 +38,25 @@ type site struct {
 }
 
 // siteNumbers gives equal frames equal numbers, which are cheaper to compare.
-type siteNumbers map[site]int
+type siteNumbers struct {
+	numbers map[site]int
+	// last spares a deep recursion the hashing of its names.
+	last       site
+	lastNumber int
+}
 
-func (s siteNumbers) of(f *Frame) int {
+func (s *siteNumbers) of(f *Frame) int {
 	key := site{f.PC, f.Function, f.File, f.Module, f.Line, f.Trust.Guessed()}
-	number, seen := s[key]
-	if !seen {
-		number = len(s)
-		s[key] = number
+	if s.numbers == nil {
+		s.numbers = map[site]int{}
+	} else if key == s.last {
+		return s.lastNumber
 	}
+	number, seen := s.numbers[key]
+	if !seen {
+		number = len(s.numbers)
+		s.numbers[key] = number
+	}
+	s.last, s.lastNumber = key, number
 	return number
 }

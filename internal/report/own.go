@@ -1,6 +1,7 @@
 package report
 
 import (
+	"maps"
 	"slices"
 	"strings"
 )
@@ -12,17 +13,12 @@ type OwnCode struct {
 	withLines map[string]bool
 }
 
-// OwnCode takes the modules outside system paths as the program's own, or else
-// the executable. The user's choices, by module name, override that.
-func (r *Report) OwnCode(choices map[string]bool) OwnCode {
+// OwnCode takes the modules outside system paths as the program's own, or else the executable.
+func (r *Report) OwnCode() OwnCode {
 	own := OwnCode{map[string]bool{}, map[string]bool{}}
 	outside := slices.ContainsFunc(r.Modules, func(m Module) bool { return !m.isSystem() })
 	for _, m := range r.Modules {
-		chosen, isChosen := choices[m.Name]
-		if !isChosen {
-			chosen = !m.isSystem() || m.Main && !outside
-		}
-		own.modules[m.Name] = chosen
+		own.modules[m.Name] = !m.isSystem() || m.Main && !outside
 	}
 	for _, t := range r.Threads {
 		for i := range t.Frames {
@@ -34,13 +30,21 @@ func (r *Report) OwnCode(choices map[string]bool) OwnCode {
 	return own
 }
 
+// With returns a copy in which the user's choices, by module name, prevail.
+func (o OwnCode) With(choices map[string]bool) OwnCode {
+	o.modules = maps.Clone(o.modules)
+	maps.Copy(o.modules, choices)
+	return o
+}
+
 // Module reports whether the named module is the program's own.
 func (o OwnCode) Module(name string) bool { return o.modules[name] }
 
 // Frame reports whether f is in the program's own code.
 func (o OwnCode) Frame(f *Frame) bool {
+	// A runtime library is own code only because the user said so.
 	// Code without lines in a module that has them was linked in from a static library.
-	return o.modules[f.Module] && !f.IsRuntime() && (f.File != "" || !o.withLines[f.Module])
+	return o.modules[f.Module] && (isRuntimeLibrary(f.Module) || !f.IsRuntime()) && (f.File != "" || !o.withLines[f.Module])
 }
 
 // First returns the index of the innermost own frame, or -1.
@@ -55,8 +59,12 @@ func (o OwnCode) First(frames []Frame) int {
 
 func (m *Module) isSystem() bool {
 	return hasAnyPrefix(m.Path, "/usr/", "/lib/", "/lib32/", "/lib64/", "/system/", "/apex/", "/vendor/") ||
-		hasAnyPrefix(m.Name, "[", "linux-vdso", "linux-gate", "ld-linux", "ld-musl", "libc.so", "libpthread.so",
-			"libstdc++.so", "libc++.so", "libgcc_s.so")
+		isRuntimeLibrary(m.Name)
+}
+
+func isRuntimeLibrary(name string) bool {
+	return hasAnyPrefix(name, "[", "linux-vdso", "linux-gate", "ld-linux", "ld-musl", "libc.so", "libpthread.so",
+		"libstdc++.so", "libc++.so", "libgcc_s.so")
 }
 
 // IsRuntime reports whether f belongs to a language's runtime or standard
@@ -67,7 +75,7 @@ func (f *Frame) IsRuntime() bool {
 		"_start", "execute_native_thread_routine", "rust_begin_unwind", "rust_panic":
 		return true
 	}
-	return f.Signal ||
+	return f.Signal || isRuntimeLibrary(f.Module) ||
 		hasAnyPrefix(f.Function, "std::", "runtime.", "__gnu_cxx::", "__cxa", "__cxx", "__libc_", "__GI_",
 			"__pthread_", "__futex_", "__assert_", "__clone", "__kernel_") ||
 		hasAnyPrefix(f.File, "/usr/include/", "/usr/lib/", "/usr/local/go/src/", "/rustc/", "../sysdeps/") ||

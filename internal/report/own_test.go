@@ -23,7 +23,7 @@ func TestOwnCode(t *testing.T) {
 		"switched out":                        {system, map[string]bool{"app": false}, -1},
 	} {
 		r := Report{Modules: test.modules, Threads: []Thread{{Frames: frames}}}
-		if got := r.OwnCode(test.choices).First(frames); got != test.first {
+		if got := r.OwnCode().With(test.choices).First(frames); got != test.first {
 			t.Errorf("%s: the first own frame is %d, want %d", name, got, test.first)
 		}
 	}

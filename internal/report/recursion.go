@@ -20,7 +20,7 @@ func Recursions(frames []Frame) []Recursion {
 	if len(frames) < minRunFrames {
 		return nil
 	}
-	sites := siteNumbers{}
+	var sites siteNumbers
 	calls := make([]int, len(frames))
 	for i := range frames {
 		calls[i] = sites.of(&frames[i])
@@ -32,6 +32,9 @@ func Recursions(frames []Frame) []Recursion {
 	for start := 0; start < len(calls); {
 		best := Recursion{Start: start}
 		for period := 1; period <= maxPeriod && start+period*minTurns <= len(calls); period++ {
+			if best.Period > 0 && period%best.Period == 0 && period+best.Period <= best.End()-start {
+				continue // It would only find the same run again.
+			}
 			end := max(matched[period], start)
 			for end+period < len(calls) && calls[end] == calls[end+period] {
 				end++
