@@ -10,6 +10,9 @@ func gdbParses(name string) bool {
 			return false
 		}
 	}
+	if strings.Count(name, ".") != 3*strings.Count(name, "...") {
+		return false // named after a file, like a static initialiser
+	}
 	name = strings.ReplaceAll(name, anonymousNamespace, "anonymous")
 	name = strings.ReplaceAll(name, "operator()", "operator")
 	if strings.Contains(name, ")::") || strings.Contains(name, ") const::") || strings.HasSuffix(name, " &") || strings.HasSuffix(name, " &&") {

@@ -14,6 +14,11 @@ const maxDemangledBits = 18
 func demangled(symbol string) (signature, name string) {
 	tree, err := demangle.ToAST(symbol, demangle.NoClones)
 	if err != nil {
+		// gcc's older spelling of some return types defeats the demangler, but
+		// the name comes before those.
+		tree, err = demangle.ToAST(symbol, demangle.NoClones, demangle.NoParams)
+	}
+	if err != nil {
 		return symbol, symbol
 	}
 	limit := demangle.MaxLength(maxDemangledBits)
@@ -68,7 +73,7 @@ func markTrailingPacks(tree demangle.AST) {
 			return false
 		}
 		seen[node] = true
-		if t, ok := node.(*demangle.Template); ok && len(t.Args) > 1 && endsEmpty(t.Args[len(t.Args)-1]) {
+		if t, ok := node.(*demangle.Template); ok && len(t.Args) > 0 && endsEmpty(t.Args[len(t.Args)-1]) {
 			t.Args = append(slices.Clip(t.Args), &demangle.Name{Name: packMark})
 		}
 		return true
@@ -79,8 +84,8 @@ func endsEmpty(arg demangle.AST) bool {
 	switch arg := arg.(type) {
 	case *demangle.ArgumentPack:
 		return len(arg.Args) == 0 || endsEmpty(arg.Args[len(arg.Args)-1])
-	case *demangle.PackExpansion:
-		return arg.Pack != nil && len(arg.Pack.Args) == 0
+	case *demangle.ExprList: // an expanded pack
+		return len(arg.Exprs) == 0
 	}
 	return false
 }

@@ -35,6 +35,7 @@ func TestLookupAgreesWithGDB(t *testing.T) {
 		"clang DWARF 4":  {"clang -O2 -gdwarf-4" + dropUnused + cSources},
 		"g++ O0":         {"g++ -O0" + cppSources},
 		"g++ dwz":        {"g++ -O2" + cppSources, "cp app twin", "dwz -m shared.debug app twin"},
+		"g++ LTO":        {"g++ -O2 -flto" + cppSources},
 		"g++ type units": {"g++ -O1 -gdwarf-4 -fdebug-types-section" + cppSources},
 		"clang++":        {"clang++ -O2" + cppSources},
 		"rustc":          {"rustc -g -C opt-level=1 -o app words.rs"},
@@ -86,7 +87,7 @@ func gdbFrames(t *testing.T, p *program, pcs []elf.Addr) []string {
 		t.Fatal(err)
 	}
 	cmd := exec.Command("gdb", "-batch", "-nx", "-iex", "set auto-load off", "-iex", "set debuginfod enabled off", "-x", "testdata/frames.py", p.path)
-	cmd.Env = append(os.Environ(), "PCS="+listPath, fmt.Sprint("ENTRY=", p.file.Entry))
+	cmd.Env = append(os.Environ(), "PCS="+listPath, fmt.Sprint("TEXT=", p.file.Section(".text").Addr))
 	var complaints strings.Builder
 	cmd.Stderr = &complaints
 	out, err := cmd.Output()

@@ -27,6 +27,20 @@ func TestCanonical(t *testing.T) {
 	}
 }
 
+func TestDemangled(t *testing.T) {
+	for symbol, want := range map[string]string{
+		"_ZN4shop3addIiEET_S1_":                                         "shop::add<int>(int)",
+		"_ZNSt6threadC2IZ4mainE3$_2JEvEEOT_DpOT0_":                      "std::thread::thread<main::$_2, , void>(main::$_2&&)",
+		"_Z1fI1AIiEJEEvR1BIJT_DpT0_EE":                                  "f<A<int>>(B<A<int>>&)",
+		"_ZN1A1fILm128EiEEN8EnableIfIXsr3HasIXT_EE5valueEvE4typeEPvT0_": "A::f<128ul, int>",
+		"plain": "plain",
+	} {
+		if got, _ := demangled(symbol); got != want {
+			t.Errorf("demangled(%q) = %q, want %q", symbol, got, want)
+		}
+	}
+}
+
 func FuzzNames(f *testing.F) {
 	f.Add("f<const char (&)[4], '\\'', g<long int> >")
 	f.Add("_ZNSt6threadC2IZ4mainE3$_2JEvEEOT_DpOT0_")

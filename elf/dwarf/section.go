@@ -2,6 +2,7 @@ package dwarf
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 
 	"github.com/btfull/btfull/internal/blob"
@@ -10,6 +11,8 @@ import (
 
 const (
 	pageSize = 4 << 10
+	// maxKeptPage stops records that never end from filling the cache.
+	maxKeptPage = 16 * pageSize
 	// maxRecord bounds a string, list or table that does not state its length.
 	maxRecord = 16 << 20
 	// yieldEvery is how many small steps a loop takes between looks at its context.
@@ -67,13 +70,15 @@ func (s *section) window(off, n uint64) ([]byte, error) {
 		if page, err = s.read(start, min((end+pageSize-1)&^(pageSize-1), s.size())-start); err != nil {
 			return nil, err
 		}
-		s.pages[start] = page
+		if len(page) <= maxKeptPage {
+			s.pages[start] = page
+		}
 	}
 	return page[off-start:], nil
 }
 
 // decode runs parse on a record of unknown length, and again on more bytes for
-// as long as it fails and there are more. guess is the likely length.
+// as long as it runs out and there are more. guess is the likely length.
 func (s *section) decode(off, guess uint64, parse func(*cursor.Cursor)) error {
 	for n := guess; ; {
 		p, err := s.window(off, n)
@@ -83,7 +88,8 @@ func (s *section) decode(off, guess uint64, parse func(*cursor.Cursor)) error {
 		c := s.cursor(p, off)
 		parse(&c)
 		n = uint64(len(p))
-		if c.Err() == nil || off+n >= s.size() || n >= maxRecord {
+		fault, failed := errors.AsType[*cursor.Error](c.Err())
+		if !failed || !fault.Short || off+n >= s.size() || n >= maxRecord {
 			return c.Err()
 		}
 		n *= 4

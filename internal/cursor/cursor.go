@@ -13,6 +13,7 @@ type Error struct {
 	Name   string // the section or structure
 	Offset uint64
 	Reason string
+	Short  bool // more data might have helped
 }
 
 func (e *Error) Error() string {
@@ -47,13 +48,18 @@ func (c *Cursor) Offset() uint64 { return c.base + uint64(c.pos) }
 // Fail records an error at the current position, unless there is one already.
 func (c *Cursor) Fail(format string, args ...any) {
 	if c.err == nil {
-		c.err = &Error{c.name, c.Offset(), fmt.Sprintf(format, args...)}
+		c.err = &Error{Name: c.name, Offset: c.Offset(), Reason: fmt.Sprintf(format, args...)}
 	}
 	c.pos = len(c.data)
 }
 
 //go:noinline
-func (c *Cursor) short() { c.Fail("data ends early") }
+func (c *Cursor) short() {
+	if c.err == nil {
+		c.err = &Error{Name: c.name, Offset: c.Offset(), Reason: "data ends early", Short: true}
+	}
+	c.pos = len(c.data)
+}
 
 // Seek moves to a position in the section.
 func (c *Cursor) Seek(offset uint64) {
@@ -216,7 +222,7 @@ func (c *Cursor) leb() (v uint64, width uint) {
 func (c *Cursor) CBytes() []byte {
 	n := bytes.IndexByte(c.data[c.pos:], 0)
 	if n < 0 {
-		c.Fail("string has no end")
+		c.short()
 		return nil
 	}
 	return c.Bytes(uint64(n) + 1)[:n]
