@@ -1,5 +1,10 @@
 //! A meter reader that dies in the way that its argument names.
-use std::{env, hint::black_box, ptr, sync::mpsc, thread, time::Duration};
+use std::{env, ptr, sync::mpsc, thread, time::Duration};
+
+/// Hides a value from the optimiser. Debian 12's compiler lacks the standard one.
+fn black_box<T: Copy>(value: T) -> T {
+    unsafe { ptr::read_volatile(&value) }
+}
 
 trait Sensor {
     fn read(&self) -> u32;
@@ -27,7 +32,7 @@ mod billing {
 
 fn read_unmapped() -> u32 {
     let sensors: Vec<Box<dyn Sensor>> = vec![Box::new(Register(black_box(16 as *const u16)))];
-    billing::usage(black_box(&sensors))
+    billing::usage(black_box(&sensors[..]))
 }
 
 fn read_among_threads() -> u32 {
