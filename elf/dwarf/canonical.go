@@ -1,6 +1,9 @@
 package dwarf
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // gdbParses reports whether gdb's parser of C++ names accepts name. gdb leaves
 // any other name as the compiler or the demangler wrote it.
@@ -20,7 +23,7 @@ func gdbParses(name string) bool {
 	}
 	// It knows pointers to functions, but not function types such as "void (int)".
 	depth := 0
-	for i := 0; i < len(name); i++ {
+	for i := range len(name) {
 		switch name[i] {
 		case '<':
 			if !strings.HasSuffix(name[:i], "operator") && !strings.HasSuffix(name[:i], "operator<") {
@@ -215,5 +218,5 @@ func (r *respeller) integerType() {
 }
 
 func isIntegerWord(w string) bool {
-	return w != "" && strings.Contains(" signed unsigned short long int char double ", " "+w+" ")
+	return slices.Contains([]string{"signed", "unsigned", "short", "long", "int", "char", "double"}, w)
 }
