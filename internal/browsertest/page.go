@@ -116,15 +116,25 @@ func (p *Page) Wait(state string) error {
 	return err
 }
 
-// Until waits for a JavaScript expression to be true.
+// Until waits for a JavaScript expression to be true. It looks when the
+// document changes and seldom otherwise, so as not to slow what is being timed.
 func (p *Page) Until(condition string) error {
-	const interval = 5 * time.Millisecond
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(interval) {
-		if holds, err := Eval[bool](p, "Boolean("+condition+")"); holds || err != nil {
-			return err
-		}
+	_, err := Eval[bool](p, `new Promise(resolve => {
+		const look = () => {
+			if (!(`+condition+`)) return;
+			observer.disconnect();
+			clearInterval(timer);
+			resolve(true);
+		};
+		const observer = new MutationObserver(look);
+		observer.observe(document, {subtree: true, childList: true, attributes: true});
+		const timer = setInterval(look, 100);
+		look();
+	})`)
+	if err != nil {
+		return fmt.Errorf("waiting for %s: %w", condition, err)
 	}
-	return fmt.Errorf("not true after %v: %s", patience, condition)
+	return nil
 }
 
 // Eval returns the value of a JavaScript expression, or of the promise that it gives.

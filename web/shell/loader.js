@@ -88,10 +88,13 @@ export class Loader {
     const added = await this.#ask("/files", { signal });
     this.#taken = count;
     byID("messages").innerHTML = added.text;
+    const allRefused = added.headers["btfull-all-refused"];
+    // Otherwise a reader who has scrolled down would see nothing happen.
+    if (allRefused) byID("messages").scrollIntoView({ block: "nearest" });
 
     beginTask("Unwinding stacks");
     if (!(await this.#showReport("names", signal))) {
-      setState(added.headers["btfull-all-refused"] ? "error" : "ready");
+      setState(allRefused ? "error" : "ready");
       return;
     }
     setState("frames");

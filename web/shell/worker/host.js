@@ -1,7 +1,7 @@
 import { readBlob } from "./read.js";
 import { Section } from "./section.js";
 
-const PROGRESS_INTERVAL_MS = 50;
+const PROGRESS_INTERVAL_MS = 150;
 
 /** What the engine needs of the browser; wasm/host.go is the other end. */
 export class Host {
@@ -9,7 +9,7 @@ export class Host {
   offeredFiles = [];
   /** @type {Section[]} */
   #sections = [];
-  #lastProgress = { task: "", time: 0 };
+  #lastProgress = 0;
 
   read = readBlob;
 
@@ -48,8 +48,8 @@ export class Host {
    */
   progress(task, done, total) {
     const time = performance.now();
-    if (task === this.#lastProgress.task && time - this.#lastProgress.time < PROGRESS_INTERVAL_MS) return;
-    this.#lastProgress = { task, time };
+    if (time - this.#lastProgress < PROGRESS_INTERVAL_MS) return;
+    this.#lastProgress = time;
     postMessage({ progress: { task, done, total } });
   }
 
