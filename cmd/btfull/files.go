@@ -10,19 +10,22 @@ import (
 	"strings"
 
 	"github.com/btfull/btfull/internal/intake"
+	"github.com/btfull/btfull/internal/permalink"
 )
 
 // maxLinks is Linux's own limit on the symbolic links in one path.
 const maxLinks = 40
 
-// gather opens what one argument names: a file, a pipe, or the files under a directory.
+// gather opens what one argument names: a file, a pipe, a link, or the files under a directory.
 func gather(name string, stdin io.Reader) (files []intake.File, isDir bool, err error) {
 	if name == "-" {
 		files, err = drain("standard input", stdin)
 		return files, false, err
 	}
 	f, err := os.Open(name)
-	if err != nil {
+	if err != nil && permalink.Is(name) {
+		return []intake.File{{Name: "the link", Data: strings.NewReader(name)}}, false, nil
+	} else if err != nil {
 		return nil, false, err
 	}
 	info, err := f.Stat()

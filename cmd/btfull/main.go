@@ -12,6 +12,7 @@ import (
 	"runtime/debug"
 
 	"github.com/btfull/btfull/internal/analysis"
+	"github.com/btfull/btfull/internal/permalink"
 	"github.com/btfull/btfull/internal/report"
 )
 
@@ -19,10 +20,19 @@ const usage = `usage: btfull [options] FILE|DIR...
 
 Prints the backtrace of every thread in a core dump. Give the dump and any
 executables, libraries or debug files, in any order; - is standard input.
+A link or a saved JSON report may stand in for the dump.
 
   --full         also print local variables, as gdb's "bt full" does
   --json         print the report as JSON
   --sysroot DIR  look for binaries and debug files under DIR instead of /
+
+For sharing. These hold no values and no text from the process, unless told to:
+  --link URL     print a link to the btfull site at URL that holds the report
+  --html         print one HTML file that folds without btfull
+  --markdown     print Markdown for an issue
+  --values       add arguments and locals
+  --messages     add the command line, thread names and the findings' details
+  --crashed      leave out all but the crashed thread
 `
 
 // Exit statuses.
@@ -36,9 +46,12 @@ const (
 const smallHeap = 96 << 20
 
 type options struct {
-	full, json bool
-	sysroot    string
-	paths      []string
+	full, json     bool
+	html, markdown bool
+	link           *string
+	choices        permalink.Choices
+	sysroot        string
+	paths          []string
 }
 
 func main() {
@@ -83,6 +96,15 @@ func parseArgs(args []string) (options, error) {
 	flags.BoolVar(&opts.full, "full", false, "")
 	flags.BoolVar(&opts.json, "json", false, "")
 	flags.StringVar(&opts.sysroot, "sysroot", "/", "")
+	flags.Func("link", "", func(base string) error {
+		opts.link = &base
+		return permalink.CheckBase(base)
+	})
+	flags.BoolVar(&opts.html, "html", false, "")
+	flags.BoolVar(&opts.markdown, "markdown", false, "")
+	flags.BoolVar(&opts.choices.AllValues, "values", false, "")
+	flags.BoolVar(&opts.choices.Messages, "messages", false, "")
+	flags.BoolVar(&opts.choices.CrashedOnly, "crashed", false, "")
 	for len(args) > 0 {
 		if err := flags.Parse(args); err != nil {
 			return opts, err
@@ -96,6 +118,9 @@ func parseArgs(args []string) (options, error) {
 	}
 	if len(opts.paths) == 0 {
 		return opts, errors.New("no file given")
+	}
+	if err := opts.checkOutput(); err != nil {
+		return opts, err
 	}
 	if info, err := os.Stat(opts.sysroot); err != nil || !info.IsDir() {
 		return opts, fmt.Errorf("--sysroot %s is not a directory", opts.sysroot)
@@ -127,8 +152,5 @@ func analyse(ctx context.Context, opts options, stdin io.Reader, stdout io.Write
 	for _, notice := range r.Notices {
 		complain(notice)
 	}
-	if opts.json {
-		return r.WriteJSON(stdout)
-	}
-	return r.WriteText(stdout, opts.full)
+	return opts.write(ctx, stdout, r, session.View(), complain)
 }

@@ -51,7 +51,7 @@ func (s *Session) add(ctx context.Context, f intake.File) (what string, err erro
 	file, err := s.openELF(f)
 	switch {
 	case errors.Is(err, elf.ErrNotELF):
-		return "", errors.New("not a core dump, executable, library or debug file")
+		return s.addText(f)
 	case err != nil:
 		return "", fmt.Errorf("a damaged ELF file: %w", err)
 	case file.Type == stdelf.ET_CORE:
@@ -59,7 +59,7 @@ func (s *Session) add(ctx context.Context, f intake.File) (what string, err erro
 		if err != nil {
 			return "", err
 		}
-		s.dumpName, s.process = f.Name, process
+		s.dumpName, s.process, s.opened, s.view = f.Name, process, nil, report.View{}
 		return "core dump", nil
 	}
 	b, err := newBinary(f.Name, file)

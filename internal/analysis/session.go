@@ -35,7 +35,7 @@ const (
 )
 
 // ErrNoCrash means that none of the files so far is a dump.
-var ErrNoCrash = errors.New("no core dump among the files")
+var ErrNoCrash = errors.New("no crash dump, link or saved report among the files")
 
 // Session holds the files that a user has given so far. It is not safe for
 // concurrent use. Its long loops call the context's Err method often.
@@ -44,6 +44,9 @@ type Session struct {
 	inflater intake.Inflater
 	pool     module.Pool
 
+	// The crash is a process from a dump, or else a finished report that was opened.
+	opened   *report.Report
+	view     report.View
 	dumpName string
 	process  *dump.Process
 	// crash is worked out from the process and the pool, and dropped when either changes.
@@ -61,8 +64,14 @@ func NewSession(options Options) *Session {
 	return s
 }
 
-// Report describes the crash from the files added so far. The caller owns the result.
+// View returns the reader's choices that came with an opened link.
+func (s *Session) View() report.View { return s.view }
+
+// Report describes the crash from the files added so far. The caller must not change it.
 func (s *Session) Report(ctx context.Context, detail Detail) (*report.Report, error) {
+	if s.opened != nil {
+		return s.opened, nil
+	}
 	if s.process == nil {
 		return nil, ErrNoCrash
 	}

@@ -72,7 +72,10 @@ func (m *Module) calls(site cpu.Site, scopes []dwarf.Frame) []Call {
 	for i := range calls {
 		call, scope := &calls[i], &scopes[i]
 		call.Scope, call.Inline = scope, i < len(calls)-1
-		call.Function, call.File, call.Line = scope.Function, scope.File, scope.Line
+		call.Function, call.File, call.Line = scope.Name, scope.File, scope.Line
+		if signature, ok := strings.CutPrefix(scope.Function, scope.Name); ok {
+			call.Signature = signature
+		}
 		call.HideAddress = i > 0 && scope.Line != 0 || site.Exact && scope.LineStart
 		if !strings.HasPrefix(scope.File, "/") && scope.File != "" {
 			call.Dir = scope.Dir

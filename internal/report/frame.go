@@ -39,6 +39,8 @@ type Frame struct {
 	// Inline marks a call that was inlined into the next frame.
 	Inline bool  `json:"inline"`
 	Trust  Trust `json:"trust"`
+	// Signature is the parameter types that gdb prints after a few C++ names.
+	Signature string `json:"signature,omitempty"`
 	// Offset is the distance of PC from the module's start.
 	Offset Addr `json:"offset,omitempty"`
 	// Dir is the directory that a relative File was compiled in.

@@ -24,6 +24,8 @@ type Report struct {
 	Modules []Module `json:"modules,omitempty"`
 	// Notices are about the files given, not about the crash.
 	Notices []Notice `json:"notices,omitempty"`
+	// LeftOut is set in a report that was made to be shared.
+	LeftOut *LeftOut `json:"leftOut,omitempty"`
 }
 
 // Kind is the sort of input that a report was made from.

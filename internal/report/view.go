@@ -13,6 +13,10 @@ type View struct {
 	Shown map[string]int `json:"shown,omitempty"`
 	// Own says, by name, whether a module is the program's own code.
 	Own map[string]bool `json:"own,omitempty"`
+	// Filter is the text that was searched for.
+	Filter string `json:"filter,omitempty"`
+	// Highlight is the id of the frame that the reader is pointed to.
+	Highlight string `json:"highlight,omitempty"`
 }
 
 // FrameID names a frame in a way that outlasts the arrival of more files,

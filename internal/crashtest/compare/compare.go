@@ -145,12 +145,12 @@ func same(a, b report.Frame) bool {
 	if a.Signal || b.Signal {
 		return a.Signal == b.Signal
 	}
-	return a.PC == b.PC && a.Function == b.Function && a.File == b.File && a.Line == b.Line
+	return a.PC == b.PC && a.Function+a.Signature == b.Function+b.Signature && a.File == b.File && a.Line == b.Line
 }
 
 func describe(f report.Frame) string {
 	if f.Signal {
 		return "<signal handler called>"
 	}
-	return fmt.Sprintf("%v %q at %s:%d", f.PC, f.Function, f.File, f.Line)
+	return fmt.Sprintf("%v %q at %s:%d", f.PC, f.Function+f.Signature, f.File, f.Line)
 }

@@ -1,0 +1,47 @@
+package analysis
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/btfull/btfull/internal/intake"
+	"github.com/btfull/btfull/internal/permalink"
+	"github.com/btfull/btfull/internal/report"
+)
+
+const (
+	// textHead is how much of a file decides what kind of text it is.
+	textHead = 4096
+	// maxSavedReport holds a million frames with their values.
+	maxSavedReport = 1 << 30
+)
+
+// addText takes a file that is no binary format of ours.
+func (s *Session) addText(f intake.File) (what string, err error) {
+	text := bufio.NewReaderSize(intake.Text(f), 1<<16)
+	head, _ := text.Peek(textHead)
+	var r *report.Report
+	var view report.View
+	switch {
+	case bytes.HasPrefix(bytes.TrimSpace(head), []byte("{")) && (bytes.Contains(head, []byte(`"format"`)) || bytes.Contains(head, []byte(`"threads"`))):
+		if f.Data.Size() > maxSavedReport {
+			return "", fmt.Errorf("a saved report larger than the limit of %d MiB", maxSavedReport>>20)
+		}
+		what = "saved report"
+		r, err = report.ReadJSON(text)
+	case permalink.Is(string(head)):
+		link, _ := io.ReadAll(io.LimitReader(text, 2*permalink.MaxLength+textHead+1))
+		what = "link"
+		r, view, err = permalink.Decode(string(link))
+	default:
+		err = errors.New("not a core dump, executable, library, debug file, link or saved report")
+	}
+	if err != nil {
+		return "", err
+	}
+	s.opened, s.view, s.process = r, view, nil
+	return what, nil
+}

@@ -1,0 +1,65 @@
+package permalink
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// userInPath matches a directory that is named after a user, in two groups: what
+// leads to it, and the name. Only a name that a separator ends may hold spaces.
+var userInPath = sync.OnceValue(func() *regexp.Regexp {
+	// A project's own src/home or src/users is no home: those count in absolute paths, or at the start of one.
+	const start = `(?:^|[^\w./\\~-])`
+	const parent = start + `(?:(?:[/\\]+[\w.-]+)*[/\\]+|(?:\.\.?/)*)(?:home\d*|homes|Users|Documents and Settings)[/\\]+|` +
+		`(?i::[/\\]+users[/\\]+)|` + start + `(?:/run)?/media/|_bazel_|pytest-of-`
+	return regexp.MustCompile(`(` + parent + `)([^/\\\s"':,;()<>]+(?:(?: [^/\\\s"':,;()<>-][^/\\\s"':,;()<>]*){1,2}[/\\])?)`)
+})
+
+// homeScrubber takes users' names out of paths, wherever in a text they stand.
+// It remembers its answers, since a deep stack repeats a few names many times.
+type homeScrubber map[string]string
+
+func (h homeScrubber) scrub(text string) string {
+	if !strings.ContainsAny(text, `/\`) {
+		return text
+	}
+	clean, seen := h[text]
+	if !seen {
+		clean = userInPath().ReplaceAllStringFunc(text, func(match string) string {
+			lead := userInPath().FindStringSubmatch(match)[1]
+			if last := match[len(match)-1:]; last == "/" || last == `\` {
+				return lead + "~" + last
+			}
+			return lead + "~"
+		})
+		for _, home := range []string{"/home/~", "/Users/~"} {
+			if rest, ok := strings.CutPrefix(clean, home); ok {
+				clean = "~" + rest
+			}
+		}
+		h[text] = clean
+	}
+	return clean
+}
+
+// scrubFile scrubs a source file's name. A relative name can start at the user's
+// directory, as clang's do when it runs in /home, and only dir shows that.
+func (h homeScrubber) scrubFile(dir, file string) string {
+	if dir == "" || !strings.Contains(file, "/") {
+		return h.scrub(file)
+	}
+	key := dir + "\x00" + file
+	clean, seen := h[key]
+	if !seen {
+		full := path.Join(dir, file)
+		if match := userInPath().FindStringSubmatch(full); match != nil && slices.Contains(strings.Split(file, "/"), match[2]) {
+			file = full
+		}
+		clean = h.scrub(file)
+		h[key] = clean
+	}
+	return clean
+}
