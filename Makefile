@@ -10,6 +10,7 @@ help:
 	@echo 'make serve   build the site and serve it'
 	@echo 'make dist    write the site to dist/'
 	@echo 'make build   write the terminal program to bin/btfull'
+	@echo 'make release pack the site, btfull.html and the terminal program into release/'
 	@echo 'make test    install the Debian packages that tests lack, and run them'
 	@echo 'make lint    run golangci-lint, Biome and tsc'
 	@echo 'make bench   time btfull beside gdb and eu-stack (BENCH="-workloads small")'

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"crypto/rand"
 	"fmt"
 	"os"
 
@@ -15,12 +16,27 @@ type host struct{}
 func (host) InflateZlib(blob.Reader, int64) blob.Reader { return nil }
 
 func (host) NewScratch() (intake.Scratch, error) {
-	f, err := os.CreateTemp("", "btfull-")
+	f, err := namelessFile()
 	if err != nil {
 		return nil, fmt.Errorf("no place for temporary data: %w", err)
 	}
-	// Without a name the file is gone with the process, however that ends.
-	return &sparseFile{file: f}, os.Remove(f.Name())
+	return &sparseFile{file: f}, nil
+}
+
+// namelessFile returns a file that is gone with the process, however that ends.
+// Windows lets an open file be removed only if it was opened through an [os.Root].
+func namelessFile() (*os.File, error) {
+	dir, err := os.OpenRoot(os.TempDir())
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	name := "btfull-" + rand.Text()
+	f, err := dir.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	return f, dir.Remove(name)
 }
 
 // sparseFile writes no zeros, of which most large cores consist.

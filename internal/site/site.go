@@ -2,9 +2,12 @@
 package site
 
 import (
+	"bytes"
+	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,28 +17,57 @@ import (
 	"github.com/evanw/esbuild/pkg/api"
 )
 
+// Files holds contents by slash-separated path.
+type Files map[string][]byte
+
+// Engine is the compressed WebAssembly module. Some servers would label a .gz
+// file as an encoding, and the browser would then inflate it unasked.
+const Engine = "btfull.wasm.gzip"
+
 // Build writes the site into dir. The working directory must be in the checkout.
 func Build(ctx context.Context, dir string) error {
+	parts, err := Compile(ctx)
+	if err != nil {
+		return err
+	}
+	files, err := Assemble(parts)
+	if err != nil {
+		return err
+	}
+	return files.Write(dir)
+}
+
+// Compile returns the parts of the site, for [Assemble].
+func Compile(ctx context.Context) (Files, error) {
 	modFile, err := goCommand(ctx, nil, "env", "GOMOD")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	root := filepath.Dir(modFile)
-	files, err := shellFiles(ctx, root)
+	parts, err := shellFiles(ctx, root)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	for name, source := range map[string]string{
-		"index.html":             "index.html",
-		"icon.svg":               "web/shell/icon.svg",
-		"sample/orders.zst":      "web/sample/orders.zst",
-		"sample/orders.core.zst": "web/sample/orders.core.zst",
-	} {
-		if files[name], err = os.ReadFile(filepath.Join(root, source)); err != nil {
-			return err
+	samples, err := fs.Glob(os.DirFS(root), "web/sample/*.zst")
+	if err != nil {
+		return nil, err
+	}
+	sources := map[string]string{index: index, icon: "web/shell/" + icon, manifest: "web/shell/" + manifest}
+	for _, source := range samples {
+		sources[strings.TrimPrefix(source, "web/")] = source
+	}
+	for name, source := range sources {
+		if parts[name], err = os.ReadFile(filepath.Join(root, source)); err != nil {
+			return nil, err
 		}
 	}
-	for name, data := range files {
+	parts[Engine], err = compileEngine(ctx, root)
+	return parts, err
+}
+
+// Write writes the files below dir.
+func (f Files) Write(dir string) error {
+	for name, data := range f {
 		path := filepath.Join(dir, name)
 		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 			return err
@@ -44,14 +76,35 @@ func Build(ctx context.Context, dir string) error {
 			return err
 		}
 	}
-	_, err = goCommand(ctx, []string{"GOOS=js", "GOARCH=wasm"},
-		"build", "-trimpath", "-ldflags=-s -w", "-o", filepath.Join(dir, "btfull.wasm"), filepath.Join(root, "wasm"))
-	return err
+	return nil
 }
 
-// shellFiles returns the script and the style sheet. The script holds the
+func compileEngine(ctx context.Context, root string) ([]byte, error) {
+	dir, err := os.MkdirTemp("", "btfull-engine-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir) //nolint:errcheck // A leftover does not spoil the build.
+	path := filepath.Join(dir, "btfull.wasm")
+	_, err = goCommand(ctx, []string{"GOOS=js", "GOARCH=wasm"},
+		"build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", path, filepath.Join(root, "wasm"))
+	if err != nil {
+		return nil, err
+	}
+	module, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	var packed bytes.Buffer
+	packer := gzip.NewWriter(&packed)
+	_, err = packer.Write(module)
+	err = errors.Join(err, packer.Close())
+	return packed.Bytes(), err
+}
+
+// shellFiles returns the scripts and the style sheet. The page's script holds the
 // worker's source as a string, so that it can start it from a blob.
-func shellFiles(ctx context.Context, root string) (map[string][]byte, error) {
+func shellFiles(ctx context.Context, root string) (Files, error) {
 	goRoot, err := goCommand(ctx, nil, "env", "GOROOT")
 	if err != nil {
 		return nil, err
@@ -66,12 +119,16 @@ func shellFiles(ctx context.Context, root string) (map[string][]byte, error) {
 		return nil, err
 	}
 	source := string(goSupport) + "\n" + string(worker)
-	script, err := bundle(filepath.Join(shell, "main.js"), map[string]string{"WORKER_SOURCE": strconv.Quote(source)})
+	page, err := bundle(filepath.Join(shell, "main.js"), map[string]string{"WORKER_SOURCE": strconv.Quote(source)})
 	if err != nil {
 		return nil, err
 	}
-	style, err := bundle(filepath.Join(shell, "style.css"), nil)
-	return map[string][]byte{"btfull.js": script, "btfull.css": style}, err
+	offline, err := bundle(filepath.Join(shell, serviceWorker), nil)
+	if err != nil {
+		return nil, err
+	}
+	sheet, err := bundle(filepath.Join(shell, "style.css"), nil)
+	return Files{script: page, serviceWorker: offline, style: sheet}, err
 }
 
 func bundle(entry string, define map[string]string) ([]byte, error) {

@@ -1,3 +1,5 @@
+import { ownAddress } from "./offline.js";
+
 /**
  * @typedef {{status: number, headers: Record<string, string>, text: string}} Reply
  * @typedef {{task: string, done: number, total: number}} Progress
@@ -84,9 +86,10 @@ export class Engine {
 }
 
 async function compile() {
-  const { body } = await fetchOwn("btfull.wasm");
-  // Not every static server knows this type, and streaming insists on it.
-  return WebAssembly.compileStreaming(new Response(body, { headers: { "Content-Type": "application/wasm" } }));
+  // It is shipped compressed, since a plain static server compresses nothing.
+  const { body } = await fetchOwn("btfull.wasm.gzip");
+  const code = body?.pipeThrough(new DecompressionStream("gzip"));
+  return WebAssembly.compileStreaming(new Response(code, { headers: { "Content-Type": "application/wasm" } }));
 }
 
 /**
@@ -94,7 +97,7 @@ async function compile() {
  * @param {string} path
  */
 export async function fetchOwn(path) {
-  const response = await fetch(path);
+  const response = await fetch(ownAddress(path));
   if (!response.ok) throw new Error(`${path} could not be loaded (HTTP ${response.status})`);
   return response;
 }
