@@ -128,6 +128,18 @@ func parseArgs(args []string) (options, error) {
 	return opts, nil
 }
 
+// values returns how much of each frame's variables the output shows.
+func (o *options) values() analysis.Values {
+	switch {
+	case o.choices.AllValues || !o.shares() && (o.full || o.json):
+		return analysis.AllValues
+	case o.shares():
+		return analysis.NoValues
+	default:
+		return analysis.Arguments
+	}
+}
+
 func analyse(ctx context.Context, opts options, stdin io.Reader, stdout io.Writer, complain func(any)) error {
 	session := analysis.NewSession(analysis.Options{Host: host{}, InRoot: root(opts.sysroot).open, Local: openLocal})
 	for _, path := range opts.paths {
@@ -147,6 +159,9 @@ func analyse(ctx context.Context, opts options, stdin io.Reader, stdout io.Write
 	}
 	r, err := session.Report(ctx, analysis.Lines)
 	if err != nil {
+		return err
+	}
+	if r, err = session.WithValues(ctx, r, func(*report.Thread, int) analysis.Values { return opts.values() }); err != nil {
 		return err
 	}
 	for _, notice := range r.Notices {

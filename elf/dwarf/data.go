@@ -35,6 +35,7 @@ type Data struct {
 	abbrevs    map[abbrevKey]*abbrevTable
 	signatures map[uint64]*unit // type units; nil until one is wanted
 	index      unitIndex
+	names      nameIndex
 }
 
 // New returns a reader. It reads nothing.

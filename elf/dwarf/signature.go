@@ -33,6 +33,15 @@ func parameterList(function Entry, language Language) string {
 	return list
 }
 
+// TypeName spells a type as it would stand in a declaration without a name.
+func (e Entry) TypeName(language Language) string {
+	if name := e.Name(); name != "" && (language == Go || language == Rust && e.Tag() == dwarf.TagPointerType) {
+		return name
+	}
+	s := speller{language: language}
+	return s.declare(e, "")
+}
+
 func unqualified(t Entry) Entry {
 	for i := 0; i < maxOrigins && (t.Tag() == dwarf.TagConstType || t.Tag() == dwarf.TagVolatileType); i++ {
 		t = t.Type()

@@ -99,28 +99,47 @@ func (c *crash) fillCalls(ctx context.Context, calls map[cpu.Site][]module.Call,
 	return ctx.Err()
 }
 
-func reportFrames(physical []unwind.Frame, calls map[cpu.Site][]module.Call, tailCalls map[[2]cpu.Site][]cpu.Addr) []report.Frame {
-	frames := make([]report.Frame, 0, len(physical)+8)
+// place says where one of a report's frames comes from.
+type place struct {
+	// physical is the index of the frame on the stack; for a tail call, of its caller.
+	physical int
+	site     cpu.Site
+	// call is an index into the calls at the site.
+	call   int
+	isTail bool
+}
+
+func placesOf(physical []unwind.Frame, calls map[cpu.Site][]module.Call, tailCalls map[[2]cpu.Site][]cpu.Addr) []place {
+	places := make([]place, 0, len(physical)+8)
 	for i, frame := range physical {
 		if i > 0 {
 			for _, pc := range tailCalls[[2]cpu.Site{physical[i-1].Site, frame.Site}] {
 				// Like gdb, show one frame for a tail call: its innermost call.
-				tail := calls[cpu.Site{PC: pc}][0].Frame
-				tail.Trust, tail.Inline = report.TrustTailCall, false
-				frames = append(frames, tail)
+				places = append(places, place{physical: i, site: cpu.Site{PC: pc}, isTail: true})
 			}
 		}
-		here := calls[frame.Site]
-		if frame.Signal {
-			at := here[len(here)-1]
-			here = []module.Call{{Frame: report.Frame{
-				PC: at.PC, Module: at.Module, Offset: at.Offset, Signal: true, Function: "<signal handler called>",
-			}}}
+		for call := range calls[frame.Site] {
+			if call == 0 || !frame.Signal {
+				places = append(places, place{physical: i, site: frame.Site, call: call})
+			}
 		}
-		for j := range here {
-			frames = append(frames, here[j].Frame)
-			frames[len(frames)-1].Trust = report.Trust(frame.Method)
+	}
+	return places
+}
+
+func reportFrames(physical []unwind.Frame, calls map[cpu.Site][]module.Call, tailCalls map[[2]cpu.Site][]cpu.Addr) []report.Frame {
+	places := placesOf(physical, calls, tailCalls)
+	frames := make([]report.Frame, len(places))
+	for i, at := range places {
+		f := &frames[i]
+		switch *f = calls[at.site][at.call].Frame; {
+		case at.isTail:
+			f.Trust, f.Inline = report.TrustTailCall, false
+			continue
+		case physical[at.physical].Signal:
+			*f = report.Frame{PC: f.PC, Module: f.Module, Offset: f.Offset, Signal: true, Function: "<signal handler called>"}
 		}
+		f.Trust = report.Trust(physical[at.physical].Method)
 	}
 	return frames
 }

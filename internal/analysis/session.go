@@ -51,6 +51,8 @@ type Session struct {
 	process  *dump.Process
 	// crash is worked out from the process and the pool, and dropped when either changes.
 	crash *crash
+	// lastHandle only grows, so that a handle from before a change finds nothing.
+	lastHandle int
 }
 
 // NewSession returns a session with no files.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/btfull/btfull/internal/dump"
 	"github.com/btfull/btfull/internal/module"
+	"github.com/btfull/btfull/internal/value"
 	"github.com/btfull/btfull/unwind"
 	"github.com/btfull/btfull/unwind/cfi"
 	"github.com/btfull/btfull/unwind/cpu"
@@ -32,6 +33,11 @@ type crash struct {
 
 	calls     map[cpu.Site][]module.Call
 	tailCalls map[[2]cpu.Site][]cpu.Addr // by callee and caller
+
+	values    *value.Process
+	lastStack liveStack
+	handles   map[value.Value]int
+	kept      map[int]value.Value
 }
 
 // walker puts the steppers in order and gives each the look-ups that it needs.

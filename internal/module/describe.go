@@ -72,6 +72,7 @@ func (m *Module) calls(site cpu.Site, scopes []dwarf.Frame) []Call {
 	for i := range calls {
 		call, scope := &calls[i], &scopes[i]
 		call.Scope, call.Inline = scope, i < len(calls)-1
+		call.Scoped = scope.Entry.Valid()
 		call.Function, call.File, call.Line = scope.Name, scope.File, scope.Line
 		if signature, ok := strings.CutPrefix(scope.Function, scope.Name); ok {
 			call.Signature = signature

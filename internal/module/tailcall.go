@@ -74,17 +74,19 @@ func (t *tailSearch) follow(ctx context.Context, m *Module, site dwarf.CallSite)
 		t.record()
 		return t.outer+t.inner > 0
 	}
-	if len(targets) == 0 {
-		return false
-	}
-	next := t.set.At(targets[0])
+	return len(targets) > 0 && t.followTailCalls(ctx, targets[0])
+}
+
+// followTailCalls follows each tail call of the function at start.
+func (t *tailSearch) followTailCalls(ctx context.Context, start cpu.Addr) bool {
+	next := t.set.At(start)
 	if next == nil || next.DWARF() == nil {
 		return false
 	}
-	if scopes, _ := next.DWARF().Lookup(ctx, next.FileAddr(targets[0])); len(scopes) == 0 {
+	if scopes, _ := next.DWARF().Lookup(ctx, next.FileAddr(start)); len(scopes) == 0 {
 		return false
 	}
-	for _, tail := range next.DWARF().TailCalls(ctx, next.FileAddr(targets[0])) {
+	for _, tail := range next.DWARF().TailCalls(ctx, next.FileAddr(start)) {
 		pc := next.Addr(tail.ReturnPC)
 		if slices.Contains(t.path, pc) {
 			continue
@@ -147,4 +149,16 @@ func (m *Module) hasAlias(start cpu.Addr, name string) bool {
 		}
 	}
 	return false
+}
+
+// Calls reports whether a direct call in m goes to the function that starts at callee.
+func (s *Set) Calls(m *Module, site dwarf.CallSite, callee cpu.Addr) bool {
+	search := tailSearch{set: s, callee: callee, calleeModule: s.At(callee)}
+	return search.calleeModule != nil && slices.Contains(search.targets(m, site), callee)
+}
+
+// MayTailCallItself reports whether tail calls could lead from a function back to it.
+func (s *Set) MayTailCallItself(ctx context.Context, start cpu.Addr) bool {
+	search := tailSearch{set: s, callee: start, calleeModule: s.At(start)}
+	return search.calleeModule == nil || !search.followTailCalls(ctx, start) || search.found
 }

@@ -29,6 +29,7 @@ func (c *coder) document(r *report.Report, view *report.View) {
 		number(c, &view.Thread), table(c, &view.Folds, flag), table(c, &view.Own, flag),
 		table(c, &view.Shown, func(n *int) field { return number(c, n) }),
 		text(c, &view.Filter), text(c, &view.Highlight),
+		number(c, &view.Match), text(c, &view.Unfold), text(c, &view.Branch),
 	)
 }
 
@@ -63,7 +64,7 @@ func (c *coder) thread(t, last *report.Thread) {
 func (c *coder) frame(f *report.Frame) {
 	pc := relativeTo(f.PC, c.stacks.expectedPC(f))
 	c.record(text(c, &f.Function), text(c, &f.File), number(c, &f.Line), text(c, &f.Module), number(c, &f.Offset),
-		text(c, &f.Trust), pc.field(c), flag(&f.Inline), flag(&f.HideAddress), flag(&f.Signal))
+		text(c, &f.Trust), pc.field(c), flag(&f.Inline), flag(&f.HideAddress), flag(&f.Signal), flag(&f.Scoped))
 	settle(c, &f.PC, c.stacks.expectedPC(f), pc)
 }
 
@@ -73,5 +74,5 @@ func (c *coder) values(index *int, f *report.Frame) {
 
 func (c *coder) value(v *report.Value) {
 	c.record(text(c, &v.Name), text(c, &v.Type), text(c, &v.Text), list(c, &v.Children, c.value),
-		number(c, &v.Repeats), flag(&v.More))
+		number(c, &v.Repeats), flag(&v.More), text(c, &v.Summary), text(c, &v.Brackets))
 }

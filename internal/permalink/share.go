@@ -96,7 +96,7 @@ func (s *sharer) thread(t *report.Thread) report.Thread {
 		shared.Frames[i] = report.Frame{
 			PC: f.PC, Function: s.homes.scrub(f.Function), File: s.homes.scrubFile(f.Dir, f.File), Line: f.Line,
 			Module: s.homes.scrub(f.Module), Inline: f.Inline, Trust: f.Trust, Offset: f.Offset,
-			HideAddress: f.HideAddress, Signal: f.Signal,
+			HideAddress: f.HideAddress, Signal: f.Signal, Scoped: f.Scoped,
 		}
 		if isData(t, i) && !s.allowMessage() {
 			shared.Frames[i].PC, shared.Frames[i].HideAddress = 0, true
@@ -135,6 +135,7 @@ func (s *sharer) values(values []report.Value) []report.Value {
 		shared = append(shared, report.Value{
 			Name: s.homes.scrub(v.Name), Type: s.homes.scrub(v.Type), Text: s.homes.scrub(v.Text),
 			Children: s.values(v.Children), Repeats: v.Repeats, More: v.More,
+			Summary: s.homes.scrub(v.Summary), Brackets: v.Brackets,
 		})
 	}
 	return shared
@@ -165,7 +166,7 @@ func (s *sharer) modules(modules []report.Module, threads []report.Thread) []rep
 // view keeps the choices that are about what is shared: the id of a fold holds an address.
 func (s *sharer) view(view report.View, whole, shared *report.Report) report.View {
 	kept := report.View{
-		Thread: view.Thread, Filter: s.homes.scrub(view.Filter),
+		Thread: view.Thread, Filter: s.homes.scrub(view.Filter), Match: view.Match, Unfold: view.Unfold,
 		Folds: maps.Clone(view.Folds), Shown: maps.Clone(view.Shown),
 	}
 	sites := map[[2]uint64]bool{}
@@ -187,6 +188,9 @@ func (s *sharer) view(view report.View, whole, shared *report.Report) report.Vie
 	maps.DeleteFunc(kept.Shown, func(id string, _ int) bool { return isGone(id) })
 	if !isGone(view.Highlight) {
 		kept.Highlight = view.Highlight
+	}
+	if !isGone(view.Branch) {
+		kept.Branch = view.Branch
 	}
 
 	// What counts as the program's own depends on paths and modules that may have changed.

@@ -48,7 +48,7 @@ func TestOnlyAllowedFieldsGetOut(t *testing.T) {
 		more    string
 	}{
 		"default":  {Choices{}, ""},
-		"values":   {Choices{AllValues: true}, "Value.Name Value.Text Value.Type"},
+		"values":   {Choices{AllValues: true}, "Value.Brackets Value.Name Value.Summary Value.Text Value.Type"},
 		"messages": {Choices{Messages: true}, "Finding.Text Report.Command Thread.Name"},
 	} {
 		want := slices.Sorted(slices.Values(append(strings.Fields(c.more), public...)))

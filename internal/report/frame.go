@@ -50,7 +50,10 @@ type Frame struct {
 	HideAddress bool `json:"hideAddress,omitempty"`
 	// Signal marks the kernel's frame below a signal handler, which gdb
 	// prints as "<signal handler called>".
-	Signal bool    `json:"signal,omitempty"`
+	Signal bool `json:"signal,omitempty"`
+	// Scoped says that debug information describes the frame's variables,
+	// whether or not Args and Locals have been loaded.
+	Scoped bool    `json:"scoped,omitempty"`
 	Args   []Value `json:"args,omitempty"`
 	Locals []Value `json:"locals,omitempty"`
 }

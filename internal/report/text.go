@@ -72,13 +72,24 @@ func (w *textWriter) thread(t *Thread, folded []Recursion) {
 		f := &t.Frames[i]
 		w.line(w.frameLine(f, i, w.libraries[f.Module]))
 		if w.full {
-			for _, local := range f.Locals {
-				w.line("        " + local.Name + " = " + local.String())
-			}
+			w.locals(f)
 		}
 	}
 	if why := t.End.Explain(); why != "" {
 		w.line("Backtrace stopped: " + why)
+	}
+}
+
+func (w *textWriter) locals(f *Frame) {
+	for _, local := range f.Locals {
+		w.line("        " + local.Name + " = " + local.String())
+	}
+	switch {
+	case len(f.Locals) > 0 || f.Signal || w.LeftOut != nil && w.LeftOut.Values:
+	case f.Scoped:
+		w.line("No locals.")
+	default:
+		w.line("No symbol table info available.")
 	}
 }
 
@@ -164,7 +175,9 @@ func (f Frame) ArgText() string {
 			b.WriteString(", ")
 		}
 		b.WriteString(arg.Name + "=")
-		arg.write(&b)
+		if b.WriteString(arg.Summary); arg.Summary == "" {
+			arg.write(&b)
+		}
 	}
 	return b.String()
 }
@@ -179,21 +192,22 @@ func (v Value) String() string {
 func (v *Value) write(b *strings.Builder) {
 	b.WriteString(v.Text)
 	if len(v.Children) > 0 {
-		b.WriteByte('{')
+		open, equals, end := v.Brackets.Marks()
+		b.WriteString(open)
 		for i := range v.Children {
 			child := &v.Children[i]
 			if i > 0 {
 				b.WriteString(", ")
 			}
 			if child.Name != "" {
-				b.WriteString(child.Name + " = ")
+				b.WriteString(child.Name + equals)
 			}
 			child.write(b)
 		}
 		if v.More {
 			b.WriteString("...")
 		}
-		b.WriteByte('}')
+		b.WriteString(end)
 	}
 	if v.Repeats > 0 {
 		b.WriteString(" <repeats " + strconv.Itoa(v.Repeats) + " times>")

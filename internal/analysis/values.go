@@ -1,0 +1,128 @@
+package analysis
+
+import (
+	"context"
+	"slices"
+
+	"github.com/btfull/btfull/internal/report"
+	"github.com/btfull/btfull/internal/value"
+	"github.com/btfull/btfull/internal/value/pretty"
+	"github.com/btfull/btfull/unwind/cpu"
+)
+
+// Values is how much of a frame's variables is loaded.
+type Values int
+
+// The amounts, from least to most.
+const (
+	NoValues Values = iota
+	// Arguments are what a frame's line shows: aggregates stand as "...".
+	Arguments
+	// AllValues are the whole trees of arguments and locals.
+	AllValues
+)
+
+// WithValues returns a copy of a report that this session made last, with the
+// variables that want asks for in each frame. They carry no handles. A report
+// that was opened has all that it ever will, and comes back as it is.
+func (s *Session) WithValues(ctx context.Context, r *report.Report, want func(t *report.Thread, frame int) Values) (*report.Report, error) {
+	c := s.crash
+	if c == nil || c.calls == nil || s.opened != nil {
+		return r, nil
+	}
+	loaded := *r
+	loaded.Threads = slices.Clone(r.Threads)
+	loader := value.NewLoader(pretty.New())
+	for i := range loaded.Threads {
+		s.progress("Reading variables", int64(i), int64(len(loaded.Threads)))
+		t := &loaded.Threads[i]
+		t.Frames = slices.Clone(t.Frames)
+		stack := c.liveStack(ctx, t.Number)
+		for j := range min(len(t.Frames), len(stack.places)) {
+			if j%256 == 0 && ctx.Err() != nil {
+				return nil, ctx.Err()
+			}
+			t.Frames[j].Args, t.Frames[j].Locals = stack.variables(loader, j, want(&r.Threads[i], j))
+		}
+	}
+	return &loaded, ctx.Err()
+}
+
+// liveStack is a thread's frames, as the reader of values needs them.
+type liveStack struct {
+	*crash
+	thread int
+	places []place
+}
+
+// liveStack returns the thread with a Number. It has no places if there is none.
+func (c *crash) liveStack(ctx context.Context, number int) liveStack {
+	if c.values == nil {
+		c.values = value.NewProcess(c.process.Arch, c.modules)
+	}
+	c.values.During(ctx)
+	if number < 1 || number > len(c.stacks) || c.calls == nil {
+		return liveStack{crash: c}
+	}
+	if c.lastStack.places == nil || c.lastStack.thread != number-1 {
+		c.lastStack = liveStack{c, number - 1, placesOf(c.stacks[number-1].Frames, c.calls, c.tailCalls)}
+	}
+	return c.lastStack
+}
+
+// frame returns the physical frame that holds a report's frame, or nil.
+func (s liveStack) frame(index int) *value.Frame {
+	if index < 0 || index >= len(s.places) {
+		return nil
+	}
+	at, arch := s.places[index], s.process.Arch
+	frames := s.stacks[s.thread].Frames
+	physical, calls := &frames[at.physical], s.calls[at.site]
+	f := &value.Frame{
+		Process: s.values, Thread: &s.process.Threads[s.thread], Module: s.modules.At(at.site.LookupPC()),
+		Site: at.site, Regs: physical.Regs.Unpack(), CFA: physical.CFA, Innermost: at.physical == 0,
+	}
+	next := index + 1
+	if at.isTail {
+		// A tail call gives back all that its function saved, so it stands on its callee's entry.
+		f.CFA = frames[at.physical-1].CFA
+		if f.Regs.Set(arch.SP, uint64(f.CFA)); arch.LR == cpu.NoReg {
+			f.Regs.Set(arch.SP, uint64(f.CFA+arch.Words(-1)))
+		}
+	} else if !physical.Signal {
+		next = index - at.call + len(calls)
+	}
+	if outermost := calls[len(calls)-1]; outermost.Scoped {
+		f.Function = outermost.Scope
+	}
+	var caller *value.Frame
+	f.Caller = func() *value.Frame {
+		// A guess may have skipped frames, so it proves nothing about who called.
+		if caller == nil && next < len(s.places) && !report.Trust(frames[s.places[next].physical].Method).Guessed() {
+			caller = s.frame(next)
+		}
+		return caller
+	}
+	return f
+}
+
+func (s liveStack) variables(loader *value.Loader, index int, want Values) (args, locals []report.Value) {
+	if want == NoValues || index < 0 || index >= len(s.places) {
+		return nil, nil
+	}
+	at := s.places[index]
+	call := &s.calls[at.site][at.call]
+	if !call.Scoped || s.stacks[s.thread].Frames[at.physical].Signal && !at.isTail {
+		return nil, nil
+	}
+	frame := s.frame(index)
+	for _, argument := range frame.Arguments(call.Scope) {
+		args = append(args, loader.Argument(argument, want == AllValues))
+	}
+	if want == AllValues {
+		for _, local := range frame.Locals(call.Scope) {
+			locals = append(locals, loader.Load(local.Name, local.Value))
+		}
+	}
+	return args, locals
+}

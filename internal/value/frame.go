@@ -1,0 +1,246 @@
+package value
+
+import (
+	stddwarf "debug/dwarf"
+	"encoding/binary"
+	"errors"
+
+	"github.com/btfull/btfull/elf/dwarf"
+	"github.com/btfull/btfull/elf/dwarf/expr"
+	"github.com/btfull/btfull/internal/dump"
+	"github.com/btfull/btfull/internal/module"
+	"github.com/btfull/btfull/unwind/cpu"
+)
+
+// maxIndirection bounds the entry values, frame bases and variables that one location goes through.
+const maxIndirection = 16
+
+// Frame is a physical frame, as the locations of variables see it.
+type Frame struct {
+	Process *Process
+	Thread  *dump.Thread
+	Module  *module.Module
+	cpu.Site
+	Regs cpu.Regs
+	// Innermost says that the thread's floating-point and vector registers are this frame's.
+	Innermost bool
+	CFA       cpu.Addr
+	// Function is the real function, or nil without debug information.
+	Function *dwarf.Frame
+	// Caller returns the frame that called this one, or nil.
+	Caller func() *Frame
+
+	depth int
+}
+
+// deeper returns a copy of f for an evaluation inside another, or nil when that goes too far.
+func (f *Frame) deeper(than *Frame) *Frame {
+	if f == nil || than.depth >= maxIndirection {
+		return nil
+	}
+	inner := *f
+	inner.depth = than.depth + 1
+	return &inner
+}
+
+// env returns the environment of the expressions in e's unit.
+func (f *Frame) env(e dwarf.Entry) *expr.Env {
+	env := e.Env()
+	env.Bias, env.Read = uint64(f.Module.Bias), f.Process.read
+	env.Register, env.RegisterBytes, env.FrameBase, env.EntryValue, env.TLS = f.register, f.registerBytes, f.base, f.entryValue, f.threadLocal
+	env.CFA = func() (uint64, error) {
+		if f.CFA == 0 {
+			return 0, ErrOptimizedOut
+		}
+		return uint64(f.CFA), nil
+	}
+	env.Parameter = func(offset uint64) (expr.Number, error) { return f.passedFor(e.InUnit(offset)) }
+	env.Variable = func(offset uint64) (expr.Number, error) {
+		n, err := f.number(e.InFile(offset))
+		return expr.Number{Low: uint64(n)}, err
+	}
+	return &env
+}
+
+func (f *Frame) register(n uint64) (uint64, error) {
+	if reg, tracked := f.Process.Memory.FromDWARF(n); tracked {
+		if value, known := f.Regs.Get(reg); known {
+			return value, nil
+		}
+	}
+	return 0, ErrOptimizedOut
+}
+
+func (f *Frame) registerBytes(n uint64) ([]byte, error) {
+	arch := f.Process.Memory.Arch
+	value, err := f.register(n)
+	if err != nil {
+		return nil, err
+	}
+	size := arch.WordSize
+	if reg, _ := arch.FromDWARF(n); reg >= cpu.FirstSavedFloat {
+		size = 8
+	}
+	return expr.Number{Low: value}.Bytes(size, arch.Order), nil
+}
+
+func (f *Frame) threadLocal(uint64) (uint64, error) {
+	return 0, errors.New("thread-local storage cannot be found")
+}
+
+func (f *Frame) base() (uint64, error) {
+	inner := f.deeper(f)
+	if inner == nil || f.Function == nil {
+		return 0, ErrOptimizedOut
+	}
+	code, err := f.Function.Entry.Attr(stddwarf.AttrFrameBase).Expression(f.Module.FileAddr(f.LookupPC()))
+	if err != nil || len(code) == 0 {
+		return 0, ErrOptimizedOut
+	}
+	return expr.Value(code, inner.env(f.Function.Entry))
+}
+
+// number returns the value of an integer variable.
+func (f *Frame) number(e dwarf.Entry) (int64, error) {
+	inner := f.deeper(f)
+	if inner == nil {
+		return 0, ErrOptimizedOut
+	}
+	return inner.read(f.Process.newVariable(e, f.Module, e.Language(), f.LookupPC())).Int()
+}
+
+// read finds where a variable is.
+func (f *Frame) read(v variable) Value {
+	t, err := f.sized(v.typ, 0)
+	switch {
+	case err != nil:
+		return Value{Type: v.typ, err: unavailable(err)}
+	case v.err != nil:
+		return Value{Type: t, err: v.err}
+	case v.constant.Valid():
+		return t.constant(v.constant, f.Module)
+	}
+	location, err := expr.Locate(v.location, f.env(v.entry))
+	if err != nil {
+		return Value{Type: t, err: unavailable(err)}
+	}
+	if first := &location[0]; len(location) == 1 && first.Bits == 0 {
+		switch first.Kind {
+		case expr.InMemory:
+			return t.At(cpu.Addr(first.Addr))
+		case expr.OptimizedOut:
+			return Value{Type: t, err: ErrOptimizedOut}
+		default:
+		}
+	}
+	return f.assemble(t, location, v.entry)
+}
+
+func unavailable(err error) error {
+	if errors.Is(err, expr.ErrUnavailable) {
+		return ErrOptimizedOut
+	}
+	return err
+}
+
+func (t *Type) constant(c dwarf.Value, m *module.Module) Value {
+	order := t.process.Memory.Order
+	n := expr.Number{Low: c.Uint()}
+	switch c.Class() {
+	case stddwarf.ClassBlock:
+		return t.Holding(c.Bytes())
+	case stddwarf.ClassString:
+		return t.Holding(append([]byte(c.Text()), 0))
+	case stddwarf.ClassAddress:
+		addr, _ := c.Addr()
+		n.Low = uint64(m.Addr(addr))
+	default:
+		if t.Signed && int64(n.Low) < 0 {
+			n.High--
+		}
+	}
+	return t.Holding(n.Bytes(int(min(t.Size(), 16)), order))
+}
+
+// assemble puts an object together from its pieces.
+func (f *Frame) assemble(t *Type, location expr.Location, owner dwarf.Entry) Value {
+	size, order := min(t.Size(), maxRead), f.Process.Memory.Order
+	whole := newComposite(size)
+	var at int64
+	for _, piece := range location {
+		bits := min(int64(piece.Bits), 8*size-at)
+		if piece.Bits == 0 {
+			bits = 8 * size
+		}
+		if bits <= 0 {
+			break
+		}
+		if piece.Kind == expr.ImplicitPointer {
+			if whole.pointers == nil {
+				whole.pointers = map[int64]func() Value{}
+			}
+			whole.pointers[at/8] = func() Value {
+				target := f.read(f.Process.newVariable(owner.InFile(piece.Target), f.Module, t.Language, f.LookupPC()))
+				return target.At(piece.Offset, target.Type)
+			}
+		} else if data := f.pieceBytes(piece, (int64(piece.BitOffset)+bits+7)/8); data != nil {
+			from := int64(piece.BitOffset)
+			if order == binary.BigEndian && piece.Kind != expr.InMemory {
+				from = 8*int64(len(data)) - from - bits
+			}
+			whole.copyBits(at, knownComposite(data), from, bits, order)
+		}
+		at += bits
+	}
+	return Value{Type: t, composite: whole}
+}
+
+// pieceBytes returns what a piece's place holds, or nil. n bytes of it are wanted.
+func (f *Frame) pieceBytes(piece expr.Piece, n int64) []byte {
+	var data []byte
+	switch piece.Kind {
+	case expr.InMemory:
+		data, _ = f.Process.TypeOf(dwarf.Entry{}, f.Module, 0).At(cpu.Addr(piece.Addr)).Bytes(n)
+	case expr.InRegister:
+		data, _ = f.registerBytes(piece.Register)
+	case expr.Computed:
+		data = piece.Number.Bytes(int(min(max(n, 0), 16)), f.Process.Memory.Order)
+	case expr.Literal:
+		data = piece.Bytes
+	default:
+	}
+	return data
+}
+
+// sized gives an array of variable length the length that it has in this frame.
+func (f *Frame) sized(t *Type, depth int) (*Type, error) {
+	if t.Kind != Array || depth > maxTypeDepth {
+		return t, nil
+	}
+	elem, err := f.sized(t.elem, depth+1)
+	if err != nil || elem == t.elem && !t.bound.Valid() {
+		return t, err
+	}
+	count := t.count
+	if t.bound.Valid() {
+		if count, err = f.length(t.bound); err != nil {
+			return t, err
+		}
+	}
+	sized := elem.ArrayOf(count)
+	sized.name = t.Name()
+	return sized, nil
+}
+
+func (f *Frame) length(dimension dwarf.Entry) (count int64, err error) {
+	bound, extra := dimension.Attr(stddwarf.AttrCount), int64(0)
+	if !bound.Valid() {
+		bound, extra = dimension.Attr(stddwarf.AttrUpperBound), 1
+	}
+	if bound.Class() == stddwarf.ClassReference {
+		count, err = f.number(bound.Entry())
+		return count + extra, err
+	}
+	n, err := expr.Value(bound.Bytes(), f.env(dimension))
+	return int64(f.Process.Memory.Wrap(n + uint64(extra))), err
+}
