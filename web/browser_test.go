@@ -49,7 +49,7 @@ func TestPage(t *testing.T) {
 			defer page.Close()
 			test(tab{t, page})
 			requests := page.Requests()
-			if !slices.Contains(requests, browser.URL+"btfull.wasm") {
+			if !slices.ContainsFunc(requests, func(address string) bool { return strings.Contains(address, "/btfull.wasm") }) {
 				t.Errorf("requests were not recorded: %q", requests)
 			}
 			for _, address := range requests {

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"net/http"
 	"strconv"
 	"sync"
@@ -23,6 +24,7 @@ import (
 type Session interface {
 	Add(ctx context.Context, files []intake.File) (analysis.Added, error)
 	Report(ctx context.Context, detail analysis.Detail) (*report.Report, error)
+	View() report.View
 }
 
 type handler struct {
@@ -48,6 +50,8 @@ func NewHandler(session Session, offered func() []intake.File) http.Handler {
 		return groupList(p, query(r, "from"))
 	}))
 	mux.HandleFunc("POST /view/thread/{number}/{part}", h.view(threadPart))
+	h.routeReading(mux)
+	h.routeSharing(mux)
 	return mux
 }
 
@@ -79,21 +83,30 @@ func (h *handler) analyse(detail analysis.Detail) http.HandlerFunc {
 			http.Error(w, err.Error(), http.StatusUnprocessableEntity)
 			return
 		}
-		crash := crashID(result)
+		view := h.session.View()
+		crash := crashID(result, view)
 		w.Header().Set("Btfull-Crash", crash)
+		_ = json.NewEncoder(w).Encode(view)
 		// Lines that are on screen stay there until better ones are ready.
-		if old := h.latest.Load(); detail == analysis.Names && old != nil && crashID(old.Report) == crash && old.hasLines {
+		if old := h.latest.Load(); detail == analysis.Names && old != nil && crashID(old.Report, view) == crash && old.hasLines {
 			return
 		}
 		h.latest.Store(newOutline(result))
 	}
 }
 
-// crashID tells one dump from another, whatever other files there are.
-func crashID(r *report.Report) string {
+// crashID tells one dump from another, whatever other files there are. Links to
+// one crash differ in their view and in what they hold.
+func crashID(r *report.Report, view report.View) string {
 	id := fmt.Sprintf("%d-%d", r.PID, len(r.Threads))
 	if len(r.Threads) > 0 && len(r.Threads[0].Frames) > 0 {
-		id += "-" + r.Threads[0].Frames[0].PC.String()
+		frames := r.Threads[0].Frames
+		id += "-" + frames[0].PC.String()
+		if r.LeftOut != nil {
+			sum := crc32.NewIEEE()
+			_ = json.NewEncoder(sum).Encode([]any{view, r.Program, r.LeftOut, frames[:min(len(frames), offeredPerThread)]})
+			id += fmt.Sprintf("-%x", sum.Sum32())
+		}
 	}
 	return id
 }

@@ -25,6 +25,8 @@ func (s fixedSession) Report(context.Context, analysis.Detail) (*report.Report, 
 	return s.report, nil
 }
 
+func (fixedSession) View() report.View { return report.View{} }
+
 // serve returns a function that posts a view to a route of a handler that shows r.
 func serve(t *testing.T, r *report.Report) func(route, view string) string {
 	handler := NewHandler(fixedSession{r}, nil)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/btfull/btfull/internal/permalink"
 	"github.com/btfull/btfull/internal/report"
+	"github.com/btfull/btfull/web"
 )
 
 // shares reports whether the output is for other people's eyes.
@@ -45,7 +46,7 @@ func (o *options) write(ctx context.Context, w io.Writer, r *report.Report, view
 	warnOfCredentials(r, tell)
 	switch {
 	case o.html:
-		return errors.New("HTML")
+		return web.WriteHTML(ctx, w, r, view)
 	case o.markdown:
 		return r.WriteMarkdown(w)
 	}

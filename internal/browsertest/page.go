@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
@@ -30,12 +31,20 @@ type Page struct {
 }
 
 // Open loads the site in a new tab and waits until the engine is ready.
-func (b *Browser) Open() (*Page, error) {
+func (b *Browser) Open() (*Page, error) { return b.open(b.URL, "ready") }
+
+// OpenFresh loads any address in a profile that has seen nothing, and waits
+// for a state, or only for the document when state is "".
+func (b *Browser) OpenFresh(address, state string) (*Page, error) {
+	return b.open(address, state, chromedp.WithNewBrowserContext())
+}
+
+func (b *Browser) open(address, state string, options ...chromedp.ContextOption) (*Page, error) {
 	p := &Page{}
-	p.ctx, p.cancel = chromedp.NewContext(b.ctx, chromedp.WithListener(p.record), chromedp.WithChildTargets(p.watchWorker))
-	err := chromedp.Do(p.ctx, chromedp.Navigate(b.URL))
-	if err == nil {
-		err = p.Wait("ready")
+	p.ctx, p.cancel = chromedp.NewContext(b.ctx, append(options, chromedp.WithListener(p.record), chromedp.WithChildTargets(p.watchWorker))...)
+	err := chromedp.Do(p.ctx, chromedp.Navigate(address))
+	if err == nil && state != "" {
+		err = p.Wait(state)
 	}
 	if err != nil {
 		p.Close()
@@ -154,6 +163,31 @@ func (p *Page) Click(selector string) error {
 	ctx, cancel := context.WithTimeout(p.ctx, patience)
 	defer cancel()
 	return chromedp.Do(ctx, chromedp.Click(chromedp.CSS(selector)))
+}
+
+// Paste pastes the clipboard where the focus is, as Ctrl+V does.
+func (p *Page) Paste() error {
+	_, err := chromedp.Call(p.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: "keyDown", Commands: []string{"paste"}})
+	return err
+}
+
+// Download clicks an element, and returns the path of the file that this saves in an empty directory.
+func (p *Page) Download(selector, dir string) (string, error) {
+	if _, err := chromedp.Call(p.ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{
+		Behavior: "allow", DownloadPath: dir, BrowserContextID: chromedp.FromContext(p.ctx).BrowserContextID,
+	}); err != nil {
+		return "", err
+	}
+	if err := p.Click(selector); err != nil {
+		return "", err
+	}
+	for end := time.Now().Add(patience); time.Now().Before(end); time.Sleep(20 * time.Millisecond) {
+		// A file on its way is hidden, or has an ending of its own.
+		if saved, _ := filepath.Glob(filepath.Join(dir, "*")); len(saved) == 1 && filepath.Ext(saved[0]) != ".crdownload" && filepath.Base(saved[0])[0] != '.' {
+			return saved[0], nil
+		}
+	}
+	return "", fmt.Errorf("a click on %s saved no file", selector)
 }
 
 // Emulate sets the window's size and the colour scheme, "light" or "dark".

@@ -90,3 +90,13 @@ async function list(folder) {
     entries.push(...some);
   }
 }
+
+/**
+ * Makes a file of text that came without one.
+ * @param {string} path what messages call it
+ * @param {string} text
+ * @returns {Batch}
+ */
+export function textFile(path, text) {
+  return { files: [{ path, file: new Blob([text]) }], unreadable: [] };
+}

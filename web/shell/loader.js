@@ -1,5 +1,7 @@
 import { byID } from "./dom.js";
 import { Engine } from "./engine.js";
+import { forgetAddress } from "./link.js";
+import { ShareDialog } from "./share.js";
 import { beginTask, endTasks, setState, showAlert, showProgress } from "./status.js";
 import { View } from "./view.js";
 
@@ -23,6 +25,9 @@ export class Loader {
   #listed = Promise.resolve();
   #engine = this.#startEngine();
   #view = new View((path, body) => this.#ask(path, { body }).catch((error) => this.#complain(error)));
+  #share = new ShareDialog((path, options) => this.#ask(path, options), this.#view);
+  /** The engine's name for the crash on screen. */
+  #crash = "";
 
   constructor() {
     this.#engine.started.then(() => {
@@ -33,8 +38,9 @@ export class Loader {
   /**
    * Adds files. Work in progress gives way, and is taken up again with them.
    * @param {(cancelled: AbortSignal) => Batch | Promise<Batch>} list is called at once
+   * @param {{fromAddress?: boolean}} options fromAddress is set for the link in the address bar
    */
-  async load(list) {
+  async load(list, { fromAddress = false } = {}) {
     this.#job.abort();
     this.#job = new AbortController();
     const { signal } = this.#job;
@@ -49,7 +55,7 @@ export class Loader {
       const listing = Promise.all([list(this.#listing.signal), this.#listed]).then(([batch]) => this.#remember(batch));
       this.#listed = listing.catch(() => {});
       await listing;
-      await this.#analyse(signal);
+      await this.#analyse(signal, fromAddress);
     } catch (error) {
       if (signal.aborted) return;
       this.#complain(error);
@@ -80,8 +86,11 @@ export class Loader {
     showAlert(`The browser could not open ${unreadable.length} of the files, such as ${names}.`);
   }
 
-  /** @param {AbortSignal} signal */
-  async #analyse(signal) {
+  /**
+   * @param {AbortSignal} signal
+   * @param {boolean} fromAddress
+   */
+  async #analyse(signal, fromAddress) {
     signal.throwIfAborted();
     const count = this.#files.length;
     this.#engine.post(this.#files.slice(this.#taken));
@@ -93,26 +102,39 @@ export class Loader {
     if (allRefused) byID("messages").scrollIntoView({ block: "nearest" });
 
     beginTask("Unwinding stacks");
-    if (!(await this.#showReport("names", signal))) {
+    const before = this.#crash;
+    if (!(await this.#showReport("names", signal, fromAddress))) {
       setState(allRefused ? "error" : "ready");
       return;
     }
     setState("frames");
     beginTask("Finding files and lines");
-    await this.#showReport("lines", signal);
+    await this.#showReport("lines", signal, fromAddress);
+    const highlighted = document.getElementById(this.#view.state.highlight);
+    if (this.#crash !== before) highlighted?.scrollIntoView({ block: "center" });
     setState("done");
+    this.#share.refresh();
   }
 
   /**
    * Returns whether there is a crash to show.
    * @param {"names" | "lines"} detail
    * @param {AbortSignal} signal
+   * @param {boolean} fromAddress
    */
-  async #showReport(detail, signal) {
+  async #showReport(detail, signal, fromAddress) {
     const reply = await this.#ask(`/analyse/${detail}`, { signal });
     const crash = reply.headers["btfull-crash"];
-    if (crash) await this.#view.show(crash);
-    else byID("waiting").innerHTML = reply.text;
+    if (!crash) {
+      byID("waiting").innerHTML = reply.text;
+    } else if (crash === this.#crash) {
+      await this.#view.show(crash);
+    } else {
+      this.#crash = crash;
+      this.#share.close();
+      if (!fromAddress) forgetAddress();
+      await this.#view.show(crash, JSON.parse(reply.text));
+    }
     signal.throwIfAborted();
     if (this.#engine.dead) throw new Error("the engine stopped");
     return Boolean(crash);

@@ -2,11 +2,15 @@
 import { byID, on } from "./dom.js";
 import { droppedFiles, pickedFiles, sampleFiles } from "./files.js";
 import { listenToKeys } from "./keys.js";
+import { listenForLinks } from "./link.js";
 import { Loader } from "./loader.js";
+import { keepOffline } from "./offline.js";
 import { showProgress } from "./status.js";
 
 const loader = new Loader();
 listenToKeys();
+listenForLinks(loader);
+keepOffline();
 
 on("click", "[data-pick]", (button) => byID(button.dataset.pick ?? "").click());
 on("change", "input[type=file]", (input) => loader.load(() => pickedFiles(/** @type {HTMLInputElement} */ (input))));

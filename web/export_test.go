@@ -1,0 +1,36 @@
+package web
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/btfull/btfull/internal/report"
+)
+
+func TestSavedPagesOfLargeReportsStaySmall(t *testing.T) {
+	recursion, equal := unlikeStacks(1, 3), unlikeStacks(2000, 0)
+	frames := recursion.Threads[0].Frames
+	recursion.Threads[0].Frames = append(slices.Repeat(frames[:2], 65_000), frames[2])
+	for i := range equal.Threads {
+		equal.Threads[i].Frames = frames
+	}
+	for name, c := range map[string]struct {
+		report *report.Report
+		most   int
+		last   string
+	}{
+		"deep recursion":      {recursion, 100 << 10, "#130000"},
+		"2,000 equal stacks":  {equal, 200 << 10, "Thread 2000"},
+		"2,000 unlike stacks": {unlikeStacks(2000, 30), 4 << 20, "0xea5f"},
+	} {
+		var page strings.Builder
+		if err := WriteHTML(t.Context(), &page, c.report, report.View{}); err != nil {
+			t.Fatal(err)
+		}
+		t.Logf("%s: %d bytes", name, page.Len())
+		if page.Len() > c.most || !strings.Contains(page.String(), c.last) {
+			t.Errorf("%s: want at most %d bytes, with %q", name, c.most, c.last)
+		}
+	}
+}
