@@ -21,7 +21,7 @@ build:
 	go build -trimpath -o bin/btfull ./cmd/btfull
 
 # Go's test cache cannot see a change in the tools and programs that tests run.
-test:
+test: node_modules/.package-lock.json
 	scripts/install-packages scripts/test-packages.txt
 	go test -count=1 ./...
 

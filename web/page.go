@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/a-h/templ"
 
@@ -20,9 +21,7 @@ const (
 
 // Static renders a whole report, with nothing left for the handler to fill in.
 func Static(r *report.Report, view report.View) templ.Component {
-	p := newPage(newOutline(r), view)
-	p.static = true
-	return reportView(p)
+	return reportView(layOutPage(newOutline(r), view, true))
 }
 
 // outline is what is worked out once for a report, whatever the view.
@@ -31,14 +30,15 @@ type outline struct {
 	groups []report.Group
 	// groupOf gives the index of a thread's group, by the thread's number.
 	groupOf map[int]int
-	// openGroups is how many groups start unfolded.
-	openGroups int
 	// framesIn counts the frames of all threads by module.
 	framesIn   map[string]int
 	hasLines   bool
 	defaultOwn report.OwnCode
 	// layouts has each thread's layout, which is worked out when first asked for.
 	layouts map[*report.Thread]func() layout
+	// paths has each group's calls, for the stack tree.
+	paths      func() [][]call
+	lastSearch atomic.Pointer[search]
 }
 
 func newOutline(r *report.Report) *outline {
@@ -46,12 +46,14 @@ func newOutline(r *report.Report) *outline {
 		Report: r, groups: r.Groups(), defaultOwn: r.OwnCode(),
 		groupOf: map[int]int{}, framesIn: map[string]int{}, layouts: map[*report.Thread]func() layout{},
 	}
-	frames := 0
-	for i, group := range o.groups {
-		if frames < openFrames {
-			o.openGroups++
-			frames += min(len(group[0].Frames), pageSize)
+	o.paths = sync.OnceValue(func() [][]call {
+		paths := make([][]call, len(o.groups))
+		for i, group := range o.groups {
+			paths[i] = callPath(group[0].Frames, o.layouts[group[0]]().rows)
 		}
+		return paths
+	})
+	for i, group := range o.groups {
 		for _, thread := range group {
 			o.groupOf[thread.Number] = i
 			o.layouts[thread] = sync.OnceValue(func() layout { return layout{thread.FrameIDs(), layOut(thread.Frames)} })
@@ -72,10 +74,29 @@ type page struct {
 	own  report.OwnCode
 	// static is set when no handler will be there to fill parts in later.
 	static bool
+
+	search *search
+	// branch is the calls that the selected threads share.
+	branch []call
+	// listed has the groups that the search and the selection leave, of which
+	// the first openGroups start unfolded.
+	listed                    []int
+	openGroups, listedThreads int
+	matches, foldedMatches    int
+	// current is the match that the reader is at, or nil.
+	current         *spot
+	highlight       spot
+	highlightThread *report.Thread
+	// pinned frames are on the page however far down a long list they are.
+	pinned []spot
 }
 
-func newPage(o *outline, view report.View) *page {
-	return &page{outline: o, view: view, own: o.defaultOwn.With(view.Own)}
+func newPage(o *outline, view report.View) *page { return layOutPage(o, view, false) }
+
+func layOutPage(o *outline, view report.View, static bool) *page {
+	p := &page{outline: o, view: view, own: o.defaultOwn.With(view.Own), static: static}
+	p.narrow()
+	return p
 }
 
 // fold is the state of a details element.
@@ -100,6 +121,17 @@ type portion struct {
 	from, end, total int
 	// route serves the list from a given item on.
 	route string
+	// pinned has the items past end that are rendered too, in order.
+	pinned []int
+}
+
+// pin adds an item and so many of its neighbours on each side.
+func (p *portion) pin(item, neighbours int) {
+	for i := max(item-neighbours, p.end); i <= item+neighbours && i < p.total; i++ {
+		if at, there := slices.BinarySearch(p.pinned, i); !there {
+			p.pinned = slices.Insert(p.pinned, at, i)
+		}
+	}
 }
 
 func (p *page) portion(list, route string, from, total int) portion {
@@ -107,14 +139,17 @@ func (p *page) portion(list, route string, from, total int) portion {
 	if p.static {
 		end = total
 	}
-	return portion{list, min(from, end), end, total, route}
+	return portion{list, min(from, end), end, total, route, nil}
 }
 
 func (p portion) nextRoute() string { return fmt.Sprintf("%sfrom=%d", p.route, p.end) }
 
 // shownThread returns the thread whose frames stand for its group.
 func (p *page) shownThread(group report.Group) *report.Thread {
-	chosen := slices.IndexFunc(group, func(t *report.Thread) bool { return t.Number == p.view.Thread })
+	chosen := numbered(group, p.view.Thread)
+	if chosen < 0 && p.highlightThread != nil {
+		chosen = numbered(group, p.highlightThread.Number)
+	}
 	return group[max(chosen, 0)]
 }
 

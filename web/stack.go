@@ -2,6 +2,8 @@ package web
 
 import (
 	"fmt"
+	"slices"
+	"sort"
 
 	"github.com/btfull/btfull/internal/report"
 )
@@ -11,6 +13,8 @@ const (
 	tailRows = 12
 	// keptFrames is how many frames at least stay in sight at each end of a recursion.
 	keptFrames = 2
+	// pinnedContext is how many rows come with a pinned one on each side.
+	pinnedContext = 3
 )
 
 // stack is one group's frames, laid out in rows.
@@ -20,8 +24,8 @@ type stack struct {
 	group report.Group
 	layout
 	firstOwn int
-	// leads is set for the first group, whose first own frame starts unfolded.
-	leads bool
+	// index is that of the group.
+	index int
 }
 
 // layout is the part of a stack that no choice of the reader changes.
@@ -41,7 +45,7 @@ func (p *page) stack(group int) *stack {
 	thread := p.shownThread(p.groups[group])
 	return &stack{
 		Thread: thread, page: p, group: p.groups[group], layout: p.layouts[thread](),
-		firstOwn: p.own.First(thread.Frames), leads: group == 0,
+		firstOwn: p.own.First(thread.Frames), index: group,
 	}
 }
 
@@ -75,17 +79,52 @@ func (s *stack) frameRoute(part string, frame int) string {
 func (s *stack) headRows() int { return max(len(s.rows)-tailRows, 0) }
 
 func (s *stack) rowPortion(from int) portion {
-	return s.page.portion(fmt.Sprintf("t%d-rows", s.Number), threadRoute(s.Thread, "rows"), from, s.headRows())
+	part := s.page.portion(fmt.Sprintf("t%d-rows", s.Number), threadRoute(s.Thread, "rows"), from, s.headRows())
+	for _, frame := range s.page.pinnedIn(s.index) {
+		part.pin(sort.Search(len(s.rows), func(i int) bool { return s.rows[i].frame > frame })-1, pinnedContext)
+	}
+	return part
 }
 
 func (s *stack) recursionID(r row) string { return s.ids[r.frame].String() + "-run" }
 
 func (s *stack) foldedPortion(r row, from int) portion {
-	return s.page.portion(s.recursionID(r), s.frameRoute("recursion", r.frame), from, r.folded)
+	part := s.page.portion(s.recursionID(r), s.frameRoute("recursion", r.frame), from, r.folded)
+	for _, frame := range s.page.pinnedIn(s.index) {
+		part.pin(frame-r.frame, pinnedContext)
+	}
+	return part
+}
+
+// recursionFold is closed even by "unfold all", since its frames only repeat those around it.
+func (s *stack) recursionFold(r row) fold {
+	inside := func(frame int) bool { return frame >= r.frame && frame < r.frame+r.folded }
+	return s.page.fold(s.recursionID(r), slices.ContainsFunc(s.page.pinnedIn(s.index), inside))
 }
 
 func (s *stack) frameFold(i int) fold {
-	return s.page.fold(s.ids[i].String(), s.leads && i == s.firstOwn)
+	return s.page.fold(s.ids[i].String(), s.page.unfolded(s.index == 0 && i == s.firstOwn))
+}
+
+func (s *stack) highlighted(i int) bool {
+	return s.page.highlightThread == s.Thread && s.page.highlight.frame == i
+}
+
+// frameClass says how a frame stands out, if it does.
+func (s *stack) frameClass(i int) string {
+	class, matches := "frame", s.page.search.hits(&s.Frames[i])
+	if matches {
+		class += " match"
+	}
+	if at := s.page.current; at != nil && *at == (spot{s.index, i}) {
+		class += " current"
+	}
+	if s.highlighted(i) {
+		class += " highlighted"
+	} else if !matches && s.dimmed(&s.Frames[i]) {
+		class += " dim"
+	}
+	return class
 }
 
 // dimmed reports whether a frame is background. A stack with no own code

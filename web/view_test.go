@@ -76,7 +76,7 @@ func TestLargeReportsMakeSmallPages(t *testing.T) {
 	}
 }
 
-func TestPartsAddUpToTheStaticPage(t *testing.T) {
+func TestPartsAddUpToTheWhole(t *testing.T) {
 	r := unlikeStacks(pageSize+5, 2)
 	r.Threads[0].Frames = append(make([]report.Frame, 500), unlikeStacks(1, 700).Threads[0].Frames...)
 	post := serve(t, r)
@@ -95,9 +95,8 @@ func TestPartsAddUpToTheStaticPage(t *testing.T) {
 	if got := frames(post("/view", "{}")); got != want {
 		t.Errorf("the parts have %d frames, want %d", got, want)
 	}
-	page := static(t, r)
-	if got := strings.Count(page, "data-frame="); got != want || placeholder.MatchString(page) {
-		t.Errorf("the static page has %d frames of %d, or a placeholder", got, want)
+	if page := static(t, r); placeholder.MatchString(page) || strings.Contains(page, "<button") {
+		t.Error("the static page has a placeholder or a button, but no script")
 	}
 }
 

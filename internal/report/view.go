@@ -1,6 +1,10 @@
 package report
 
-import "fmt"
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
 
 // View is what a reader has chosen about a report. It holds only departures
 // from the defaults, so its zero value is the report as it first appears.
@@ -17,7 +21,23 @@ type View struct {
 	Filter string `json:"filter,omitempty"`
 	// Highlight is the id of the frame that the reader is pointed to.
 	Highlight string `json:"highlight,omitempty"`
+	// Match says which match of Filter the reader is at, from 1.
+	Match int `json:"match,omitempty"`
+	// Unfold is the state of the stacks and frames that Folds does not name.
+	Unfold Unfold `json:"unfold,omitempty"`
+	// Branch is the id of a frame. Only the threads that made the same calls
+	// as its thread, from the outermost down to that frame, are shown.
+	Branch string `json:"branch,omitempty"`
 }
+
+// Unfold is a choice about all folds at once. Any other value leaves the defaults.
+type Unfold string
+
+// The choices about all folds.
+const (
+	UnfoldAll  Unfold = "all"
+	UnfoldNone Unfold = "none"
+)
 
 // FrameID names a frame in a way that outlasts the arrival of more files,
 // which renumbers frames by adding inlined and recovered ones.
@@ -32,6 +52,21 @@ type FrameID struct {
 
 func (id FrameID) String() string {
 	return fmt.Sprintf("t%d-%x-%d-%d", id.Thread, uint64(id.PC), id.Turn, id.Depth)
+}
+
+// ParseFrameID is the inverse of [FrameID.String].
+func ParseFrameID(text string) (id FrameID, ok bool) {
+	parts := strings.Split(strings.TrimPrefix(text, "t"), "-")
+	if len(parts) != 4 {
+		return id, false
+	}
+	// A part that is not a number fails the comparison below.
+	pc, _ := strconv.ParseUint(parts[1], 16, 64)
+	id.PC = Addr(pc)
+	id.Thread, _ = strconv.Atoi(parts[0])
+	id.Turn, _ = strconv.Atoi(parts[2])
+	id.Depth, _ = strconv.Atoi(parts[3])
+	return id, id.String() == text
 }
 
 // FrameIDs returns an id for each frame.

@@ -21,20 +21,47 @@ export function on(type, selector, handle) {
   document.addEventListener(type, listener, true);
 }
 
+/** Returns how much of the window's top lies under the bars. */
+export function coveredHeight() {
+  return (document.querySelector(".toolbar") ?? byID("bar")).getBoundingClientRect().bottom;
+}
+
 /**
- * Replaces the content of root, keeping the focus and the first line in sight where they were.
+ * Replaces the regions of root, or all of it the first time, keeping the focus and the first line in sight where they were.
  * @param {HTMLElement} root
  * @param {string} html
  */
 export function swapInPlace(root, html) {
-  const focused = document.activeElement?.closest("[id]")?.id ?? "";
-  const top = byID("bar").getBoundingClientRect().bottom;
+  const active = document.activeElement;
+  const holders = [];
+  for (let e = active?.closest("[id]"); e; e = e.parentElement?.closest("[id]")) holders.push(e.id);
+  const top = coveredHeight();
   const anchors = scrollY === 0 ? [] : [...root.querySelectorAll("details[id]")].map(position);
-  root.innerHTML = html;
+  replaceRegions(root, html);
   const anchor = anchors.find(({ id, y }) => y >= top && y < innerHeight && document.getElementById(id));
   if (anchor) scrollBy(0, position(byID(anchor.id)).y - anchor.y);
-  const target = document.getElementById(focused);
-  if (target && root.contains(target)) (target.querySelector("summary") ?? target).focus({ preventScroll: true });
+  if (active?.isConnected) return;
+  const target = holders.map((id) => document.getElementById(id)).find((e) => e?.checkVisibility());
+  (target?.querySelector("summary") ?? target)?.focus({ preventScroll: true });
+}
+
+/**
+ * @param {HTMLElement} root
+ * @param {string} html
+ */
+function replaceRegions(root, html) {
+  if (!root.querySelector("[data-region]")) {
+    root.innerHTML = html;
+    return;
+  }
+  const template = document.createElement("template");
+  template.innerHTML = html;
+  for (const region of template.content.querySelectorAll("[data-region]")) {
+    // The element itself stays, or a screen reader would not announce the change.
+    const old = byID(region.id);
+    Object.assign(old.dataset, /** @type {HTMLElement} */ (region).dataset);
+    old.replaceChildren(...region.childNodes);
+  }
 }
 
 /** @param {Element} element */

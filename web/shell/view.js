@@ -1,4 +1,4 @@
-import { byID, on, swapInPlace } from "./dom.js";
+import { byID, coveredHeight, on, swapInPlace } from "./dom.js";
 
 /**
  * The JSON form of report.View.
@@ -7,12 +7,18 @@ import { byID, on, swapInPlace } from "./dom.js";
  * @property {Record<string, boolean>} folds
  * @property {Record<string, number>} shown
  * @property {Record<string, boolean>} own
+ * @property {string} filter
+ * @property {number} match
+ * @property {string} highlight
+ * @property {string} unfold
+ * @property {string} branch
  */
 
 /** @returns {ViewState} */
 function freshState() {
   // Keys include module names, and "__proto__" is a legal one.
-  return { thread: 0, folds: {}, shown: {}, own: Object.create(null) };
+  const own = Object.create(null);
+  return { thread: 0, folds: {}, shown: {}, own, filter: "", match: 0, highlight: "", unfold: "", branch: "" };
 }
 
 /** The report on screen, and the user's choices about it, which outlive the engine. */
@@ -21,17 +27,33 @@ export class View {
   #crash = "";
   #root = byID("report");
   #request;
+  /** Settles when the page has caught up with the choices so far. */
+  #rendering = Promise.resolve();
+  #stale = false;
+  /** Fills open folds as they near the window, so that unfolding all costs only what is seen. */
+  #nearby = new IntersectionObserver(
+    (entries) => {
+      for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
+        this.#nearby.unobserve(target);
+        this.#fill(/** @type {HTMLElement} */ (target));
+      }
+    },
+    { rootMargin: "100%" },
+  );
 
   /** @param {(path: string, body: string) => Promise<import("./engine.js").Reply | null>} request */
   constructor(request) {
     this.#request = request;
     // Only a click tells the user's choice from a default: both cause toggle events.
     on("click", "#report summary", (summary, event) => this.#choose(summary, event));
-    on("toggle", "#report details[open]", (fold) => this.#fill(fold.querySelector(":scope > [data-part]")));
+    on("toggle", "#report details[open]", (fold) => {
+      const placeholder = fold.querySelector(":scope > div[data-part]");
+      if (placeholder) this.#nearby.observe(placeholder);
+    });
     on("click", "button[data-part]", (button) => this.#showMore(button));
-    on("click", "a[data-reveal]", (link, event) => {
+    on("click", "#report a[data-reveal]", (link, event) => {
       event.preventDefault(); // The address bar is not ours to write.
-      reveal(link.getAttribute("href")?.slice(1) ?? "");
+      this.#goTo(link.getAttribute("href")?.slice(1) ?? "");
     });
     on("change", "select[data-threads]", (select) => {
       this.#state.thread = Number(/** @type {HTMLSelectElement} */ (select).value);
@@ -41,35 +63,141 @@ export class View {
       this.#state.own[box.dataset.own ?? ""] = /** @type {HTMLInputElement} */ (box).checked;
       this.#render();
     });
+    this.#listenToTools();
+  }
+
+  #listenToTools() {
+    on("input", "#search", () => this.#search(searchBox().value));
+    on("click", "#next-match", () => this.#stepMatch(1));
+    on("click", "#previous-match", () => this.#stepMatch(-1));
+    on("click", "#report [data-unfold]", (button) => this.#unfold(button.dataset.unfold ?? ""));
+    on("click", "#report [data-branch]", (box) => this.#select(box.ariaPressed === "true" ? "" : box.dataset.branch));
+    on("click", "#clear-branch", () => this.#select(""));
+    on("click", "#report [data-highlight]", (button) => this.#highlight(button.dataset.highlight));
+    on("highlight", "#report .frame", (frame) => this.#highlight(frame.id));
+    on("click", "#clear-highlight", () => this.#highlight(""));
+    on("click", "#find-highlight", () => this.#goTo(this.#state.highlight));
   }
 
   get hasCrash() {
     return this.#crash !== "";
   }
 
+  /** A copy of the reader's choices. */
+  get state() {
+    return structuredClone(this.#state);
+  }
+
   /**
    * Shows the engine's latest report. Choices are kept while it is of the same crash.
    * @param {string} crash
+   * @param {Partial<ViewState>} [initialState]
    */
-  async show(crash) {
-    if (crash !== this.#crash) {
-      this.#state = freshState();
+  async show(crash, initialState) {
+    const afresh = crash !== this.#crash || initialState;
+    if (afresh) {
+      this.#state = { ...freshState(), ...initialState };
+      this.#state.own = Object.assign(Object.create(null), initialState?.own);
       scrollTo(0, 0);
     }
     this.#crash = crash;
     await this.#render();
+    if (!afresh || !searchBox()) return;
+    searchBox().value = this.#state.filter;
+    bringIntoSight(this.#root.querySelector(".highlighted") ?? this.#root.querySelector(".current"));
   }
 
-  async #render() {
-    const state = JSON.stringify(this.#state);
-    const reply = await this.#request("/view", state);
-    if (!reply) return;
-    if (state !== JSON.stringify(this.#state)) {
-      await this.#render(); // The user chose something meanwhile.
-      return;
+  /** Choices made while the engine is busy, such as typed letters, share one request. */
+  #render() {
+    this.#stale = true;
+    const catchUp = async () => {
+      while (this.#stale) {
+        this.#stale = false;
+        const state = JSON.stringify(this.#state);
+        const reply = await this.#request("/view", state);
+        if (!reply) return;
+        this.#stale ||= state !== JSON.stringify(this.#state);
+        if (this.#stale) continue;
+        this.#nearby.disconnect();
+        swapInPlace(this.#root, reply.text);
+        byID("welcome").hidden = true;
+      }
+    };
+    this.#rendering = this.#rendering.then(catchUp, catchUp);
+    return this.#rendering;
+  }
+
+  /** Undoes the choices that keep stacks folded, before going to something inside one. */
+  #openStacks() {
+    const { folds, unfold } = this.#state;
+    if (unfold === "none") this.#state.unfold = "";
+    for (const id of Object.keys(folds)) {
+      if (!folds[id] && /^t\d+$|-run$/.test(id)) delete folds[id];
     }
-    swapInPlace(this.#root, reply.text);
-    byID("welcome").hidden = true;
+  }
+
+  /** @param {string} filter */
+  async #search(filter) {
+    Object.assign(this.#state, { filter, match: filter ? 1 : 0 });
+    if (filter) this.#openStacks();
+    await this.#render();
+    bringIntoSight(this.#root.querySelector(".current"));
+  }
+
+  /** @param {1 | -1} direction */
+  async #stepMatch(direction) {
+    await this.#rendering;
+    const total = Number(byID("standing").dataset.matches);
+    if (total === 0) return;
+    const next = this.#state.match + direction;
+    this.#state.match = next < 1 ? total : next > total ? 1 : next;
+    this.#openStacks();
+    await this.#render();
+    const current = this.#root.querySelector(".current");
+    bringIntoSight(current);
+    if (!document.activeElement?.closest(".toolbar")) current?.querySelector("summary")?.focus({ preventScroll: true });
+  }
+
+  /** @param {string} unfold */
+  #unfold(unfold) {
+    const { folds } = this.#state;
+    for (const id of Object.keys(folds)) {
+      if (/^t\d/.test(id)) delete folds[id];
+    }
+    this.#state.unfold = unfold;
+    this.#render();
+  }
+
+  #select(branch = "") {
+    Object.assign(this.#state, { branch, match: 0 });
+    this.#render();
+  }
+
+  #highlight(id = "") {
+    this.#state.highlight = id === this.#state.highlight ? "" : id;
+    this.#render();
+  }
+
+  /**
+   * Goes to a frame, undoing whatever hides it.
+   * @param {string} id
+   */
+  async #goTo(id) {
+    const frame = () => this.#root.querySelector(`#${CSS.escape(id)}`);
+    if (!frame()?.checkVisibility()) {
+      Object.assign(this.#state, { thread: Number.parseInt(id.slice(1), 10) });
+      this.#openStacks();
+      await this.#render();
+    }
+    if (!frame()) {
+      searchBox().value = "";
+      Object.assign(this.#state, { filter: "", match: 0, branch: "" });
+      await this.#render();
+    }
+    bringIntoSight(frame());
+    const summary = frame()?.querySelector("summary");
+    if (!frame()?.hasAttribute("open")) summary?.click();
+    summary?.focus({ preventScroll: true });
   }
 
   /**
@@ -90,7 +218,7 @@ export class View {
   /** @param {HTMLElement} button */
   async #showMore(button) {
     this.#state.shown[button.dataset.list ?? ""] = Number(button.dataset.shown);
-    const previous = button.previousElementSibling;
+    const previous = button.parentElement?.previousElementSibling;
     await this.#fill(button);
     previous?.nextElementSibling?.querySelector("summary")?.focus({ preventScroll: true });
   }
@@ -102,15 +230,22 @@ export class View {
   async #fill(placeholder) {
     if (!placeholder?.dataset.part) return;
     const reply = await this.#request(placeholder.dataset.part, JSON.stringify(this.#state));
-    if (reply && placeholder.isConnected) placeholder.outerHTML = reply.text;
+    const replaced = placeholder.matches("button") ? placeholder.parentElement : placeholder;
+    if (reply && replaced?.isConnected) replaced.outerHTML = reply.text;
   }
 }
 
-/** @param {string} id */
-function reveal(id) {
-  const target = document.getElementById(id);
-  for (let fold = target?.closest("details"); fold; fold = fold.parentElement?.closest("details")) {
-    if (!fold.open) fold.querySelector("summary")?.click();
-  }
-  target?.querySelector("summary")?.focus();
+function searchBox() {
+  return /** @type {HTMLInputElement} */ (byID("search"));
+}
+
+/**
+ * Scrolls a frame's line to the middle of the window, unless it is in sight.
+ * @param {Element | null} frame
+ */
+function bringIntoSight(frame) {
+  const line = frame?.querySelector("summary");
+  if (!line) return;
+  const { top, bottom } = line.getBoundingClientRect();
+  if (top < coveredHeight() || bottom > innerHeight) line.scrollIntoView({ block: "center" });
 }
