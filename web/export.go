@@ -36,7 +36,7 @@ func WriteHTML(ctx context.Context, w io.Writer, r *report.Report, view report.V
 	hash := sha256.Sum256([]byte(style.String()))
 	policy := fmt.Sprintf("default-src 'none'; style-src 'sha256-%s'; base-uri 'none'; form-action 'none'",
 		base64.StdEncoding.EncodeToString(hash[:]))
-	view.Filter = "" // Nobody could clear it.
+	view.Filter, view.Branch = "", "" // Nobody could clear them.
 	return savedPage(r, view, policy, style.String()).Render(ctx, w)
 }
 
@@ -74,15 +74,30 @@ func (p *page) asText(group int) bool {
 	return group >= richStacks && !pointedTo || len(s.rows) > richRows
 }
 
+// hiddenWithValues returns the threads that have values, but another thread to stand for them.
+func hiddenWithValues(r *report.Report, view report.View) []*report.Thread {
+	var hidden []*report.Thread
+	p := layOutPage(newOutline(r), view, true)
+	for _, group := range p.groups {
+		shown := p.shownThread(group)
+		for _, t := range group {
+			if t != shown && t.HasValues() {
+				hidden = append(hidden, t)
+			}
+		}
+	}
+	return hidden
+}
+
 // plainText returns a stack's rows, one a line, with their locals below them.
-func (s *stack) plainText() string {
+func plainText(t *report.Thread, rows []row) string {
 	var text strings.Builder
-	for _, r := range s.rows {
+	for _, r := range rows {
 		if r.folded > 0 {
 			fmt.Fprintf(&text, "× %s recursion, #%d to #%d folded\n", grouped(r.run.Turns), r.frame, r.frame+r.folded-1)
 			continue
 		}
-		f := &s.Frames[r.frame]
+		f := &t.Frames[r.frame]
 		fmt.Fprintf(&text, "#%-2d %s in %s", r.frame, f.PC, callName(f))
 		if len(f.Args) > 0 {
 			fmt.Fprintf(&text, " (%s)", report.Printable(f.ArgText()))
@@ -100,7 +115,7 @@ func (s *stack) plainText() string {
 			fmt.Fprintf(&text, "        %s\n", valueText(v))
 		}
 	}
-	return text.String() + s.endText()
+	return text.String()
 }
 
 func valueText(v report.Value) string { return report.Printable(v.Name + " = " + v.String()) }

@@ -34,3 +34,17 @@ func TestSavedPagesOfLargeReportsStaySmall(t *testing.T) {
 		}
 	}
 }
+
+func TestSavedPagesKeepTheValuesOfEqualStacks(t *testing.T) {
+	r := unlikeStacks(2, 0)
+	for i, value := range []string{"first", "second"} {
+		r.Threads[i].Frames = []report.Frame{{Function: "work", Locals: []report.Value{{Name: "job", Text: value}}}}
+	}
+	var page strings.Builder
+	if err := WriteHTML(t.Context(), &page, r, report.View{}); err != nil {
+		t.Fatal(err)
+	}
+	if !strings.Contains(page.String(), "= first") || !strings.Contains(page.String(), "= second") {
+		t.Error("a thread's values are missing")
+	}
+}

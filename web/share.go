@@ -114,7 +114,7 @@ func (h *handler) writeLink(ctx context.Context, w io.Writer, request shareReque
 		link, refusal = permalink.Encode(request.Base, r, view)
 	}
 	var notes strings.Builder
-	if err := linkNotes(r, len(link), refusal).Render(ctx, &notes); err != nil {
+	if err := linkNotes(r, view, len(link), refusal).Render(ctx, &notes); err != nil {
 		return err
 	}
 	return json.NewEncoder(w).Encode(map[string]string{"link": link, "notes": notes.String(), "name": fileName(r)})
@@ -130,7 +130,7 @@ func (h *handler) writePreview(ctx context.Context, w io.Writer, request shareRe
 	if err != nil {
 		return err
 	}
-	return Static(r, view).Render(ctx, w)
+	return sharedView(r, view).Render(ctx, w)
 }
 
 // frameChoice is a frame whose values can be added.

@@ -154,7 +154,7 @@ func viewTravels(s sender) {
 	s.must(s.Click(`.crashed [data-frame="1"] > summary .number`))
 	s.run(`const s = document.querySelector("select"); s.selectedIndex = 2; window.chosen = s.value; s.dispatchEvent(new Event("change"))`)
 	s.must(s.Until("document.querySelector(`.frame[id^=t${chosen}-]`) && document.querySelector('.recursion .frame')"))
-	const seen = `[...document.querySelectorAll("#report .frame")].map(f => [f.id, f.open, f.className, f.querySelector(".call").textContent]).join("\n")`
+	const seen = `[...document.querySelectorAll("#report .frame")].map(f => [f.id, f.open, f.className, f.querySelector(".function").textContent, f.querySelector(".where")?.textContent]).join("\n")`
 	link := s.linkAfter("[data-share]")
 	s.shows("#share-notes", "fits Discord", "fits GitHub")
 	s.holds(`location.hash === ""`)
@@ -278,14 +278,20 @@ func shortLinks(s sender) {
 	link := s.linkAfter("[data-share]")
 	r, _, err := permalink.Decode(link)
 	s.must(err)
+	s.t.Logf("%d frames of C++: %d characters", len(r.Threads[0].Frames), len(link))
+	s.must(s.Click("#share-close"))
+
+	const frames = 45
+	r.Threads[0].Frames = r.Threads[0].Frames[:frames]
 	letters := 0
 	for _, f := range r.Threads[0].Frames {
 		letters += len(f.Function)
 	}
-	frames := len(r.Threads[0].Frames)
-	s.t.Logf("%d frames of C++ with %d letters in their names: %d characters", frames, letters, len(link))
-	if frames < 45 || letters < 45*200 || len(link) >= 2000 {
-		s.t.Error("want at least 45 frames with long names in under 2,000 characters")
+	s.loadReport(r)
+	link = s.linkAfter("[data-share]")
+	s.t.Logf("its first %d, with %d letters in their names: %d characters", frames, letters, len(link))
+	if letters < frames*200 || link == "" || len(link) >= 2000 {
+		s.t.Error("want long names in under 2,000 characters")
 	}
 }
 

@@ -102,7 +102,6 @@ export class Loader {
     if (allRefused) byID("messages").scrollIntoView({ block: "nearest" });
 
     beginTask("Unwinding stacks");
-    const before = this.#crash;
     if (!(await this.#showReport("names", signal, fromAddress))) {
       setState(allRefused ? "error" : "ready");
       return;
@@ -110,8 +109,6 @@ export class Loader {
     setState("frames");
     beginTask("Finding files and lines");
     await this.#showReport("lines", signal, fromAddress);
-    const highlighted = document.getElementById(this.#view.state.highlight);
-    if (this.#crash !== before) highlighted?.scrollIntoView({ block: "center" });
     setState("done");
     this.#share.refresh();
   }

@@ -14,8 +14,7 @@ function field(id) {
 export class ShareDialog {
   #dialog = /** @type {HTMLDialogElement} */ (byID("share"));
   #form = /** @type {HTMLFormElement} */ (byID("share-choices"));
-  /** A shadow root keeps the preview's ids and events apart from the report's. */
-  #preview = byID("share-preview").attachShadow({ mode: "open" });
+  #preview = document.createElement("div");
   #hosted = location.protocol !== "file:";
   #job = new AbortController();
   #fileName = "backtrace";
@@ -82,7 +81,15 @@ export class ShareDialog {
     // Each time starts from what is safe.
     this.#form.reset();
     for (const part of [byID("share-frames"), byID("share-notes"), this.#preview]) part.replaceChildren();
-    if (this.#preview.adoptedStyleSheets.length === 0) this.#preview.adoptedStyleSheets = [pageStyle()];
+    if (!this.#preview.isConnected) {
+      // A shadow root keeps the preview's ids and events apart from the report's.
+      const styles = [...document.querySelectorAll("link[rel=stylesheet], style")].map((sheet) =>
+        sheet.cloneNode(true),
+      );
+      byID("share-preview")
+        .attachShadow({ mode: "open" })
+        .append(...styles, this.#preview);
+    }
     this.#dialog.showModal();
     this.#attempt(async () => {
       if (!this.#hosted) field("share-base").value = localStorage.getItem(HOSTED_COPY) ?? "";
@@ -165,12 +172,4 @@ export class ShareDialog {
     box.value = toCopy;
     if (toCopy) box.select();
   }
-}
-
-function pageStyle() {
-  const sheet = new CSSStyleSheet();
-  sheet.replaceSync(
-    [...document.styleSheets].flatMap(({ cssRules }) => [...cssRules].map((rule) => rule.cssText)).join(""),
-  );
-  return sheet;
 }
