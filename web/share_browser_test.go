@@ -186,7 +186,7 @@ func secretsStayUnlessChosen(s sender) {
 	recipient := s.visit(link, "done")
 	recipient.shows(".frame", markup, "SECRETargument")
 	for _, p := range []tab{s.tab, recipient} {
-		p.holds(`!window.injected && !document.querySelector("[onerror]") && !document.getElementById("share-preview").shadowRoot.querySelector("[onerror]")`)
+		p.holds(`!window.injected && !document.querySelector("[onerror]") && !document.getElementById("share-preview").shadowRoot?.querySelector("[onerror]")`)
 	}
 	s.must(s.Click("#share-close"))
 	s.linkReveals(s.linkAfter("[data-share]"))

@@ -67,7 +67,10 @@ func (p *Page) record(event any) {
 	}
 }
 
-func (p *Page) watchWorker(ctx context.Context, worker *chromedp.Target, _ *target.Info) error {
+func (p *Page) watchWorker(ctx context.Context, worker *chromedp.Target, info *target.Info) error {
+	if info.Type == "service_worker" {
+		return nil // It would not answer while it is paused.
+	}
 	events := cdp.Events(ctx, worker, network.RequestWillBeSent)
 	go func() {
 		for event, err := range events {
