@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
@@ -41,7 +42,15 @@ func TestReading(t *testing.T) {
 // press types keys and waits for their effect.
 func (p tab) press(keys, effect string) {
 	p.t.Helper()
-	p.must(chromedp.Do(p.Context(), chromedp.KeyEvent(keys)))
+	for _, key := range keys {
+		// With its text in the keydown, as from a keyboard, a key that the page takes types nothing.
+		k := kb.Keys[key]
+		event := input.DispatchKeyEventParams{Key: k.Key, Code: k.Code, WindowsVirtualKeyCode: k.Windows, Text: k.Text}
+		for _, event.Type = range []input.DispatchKeyEventType{"keyDown", "keyUp"} {
+			_, err := chromedp.Call(p.Context(), input.DispatchKeyEvent, event)
+			p.must(err)
+		}
+	}
 	p.must(p.Until(effect))
 }
 

@@ -84,8 +84,8 @@ func TestTreeMergesAndSelects(t *testing.T) {
 		}
 		return strings.Join(texts, "; ")
 	}
-	const work = "run 5 threads 1 call; work 3 threads 1 call; walk read 2 threads recursive 2 calls; lock 1 thread 1 call"
-	if got, want := boxes("{}"), "main crash 1 thread crashed 2 calls; "+work+"; idle 2 threads 1 call"; got != want {
+	const work = "run 5 threads; work 3 threads; walk read 2 threads recursive; lock 1 thread"
+	if got, want := boxes("{}"), "main crash 1 thread crashed; "+work+"; idle 2 threads"; got != want {
 		t.Errorf("got %s\nwant %s", got, want)
 	}
 	const selection = `{"branch": "t4-0-1-0"}`
