@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -79,6 +80,19 @@ func (f Files) Write(dir string) error {
 	return nil
 }
 
+// engineFlags make the engine small. Inlining is off where the page spends no
+// time, which is mostly what net/http and templ bring along and never run.
+func engineFlags() []string {
+	flags := []string{"-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-tags=nethttpomithttp2"}
+	for _, cold := range []string{
+		"crypto/...", "net/...", "vendor/...", "math/big", "encoding/asn1", "text/...", "html/...", "mime/...",
+		"regexp/...", "log/...", "github.com/a-h/...", "github.com/btfull/btfull/web",
+	} {
+		flags = append(flags, "-gcflags="+cold+"=-l")
+	}
+	return flags
+}
+
 func compileEngine(ctx context.Context, root string) ([]byte, error) {
 	dir, err := os.MkdirTemp("", "btfull-engine-")
 	if err != nil {
@@ -86,17 +100,19 @@ func compileEngine(ctx context.Context, root string) ([]byte, error) {
 	}
 	defer os.RemoveAll(dir) //nolint:errcheck // A leftover does not spoil the build.
 	path := filepath.Join(dir, "btfull.wasm")
-	_, err = goCommand(ctx, []string{"GOOS=js", "GOARCH=wasm"},
-		"build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", path, filepath.Join(root, "wasm"))
-	if err != nil {
+	args := slices.Concat([]string{"build", "-o", path}, engineFlags(), []string{filepath.Join(root, "wasm")})
+	if _, err := goCommand(ctx, []string{"GOOS=js", "GOARCH=wasm"}, args...); err != nil {
 		return nil, err
 	}
 	module, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
+	if module, err = joinSegments(module); err != nil {
+		return nil, err
+	}
 	var packed bytes.Buffer
-	packer := gzip.NewWriter(&packed)
+	packer, _ := gzip.NewWriterLevel(&packed, gzip.BestCompression) // It fails only for a bad level.
 	_, err = packer.Write(module)
 	err = errors.Join(err, packer.Close())
 	return packed.Bytes(), err
