@@ -2,11 +2,13 @@ package web
 
 import (
 	"fmt"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/btfull/btfull/internal/permalink"
 	"github.com/btfull/btfull/internal/report"
 )
 
@@ -115,4 +117,20 @@ func TestViewsOfNothingAreIgnored(t *testing.T) {
 			t.Errorf("%s changed the page", view)
 		}
 	}
+}
+
+func TestSharedViewSaysWhatItLacks(t *testing.T) {
+	r := calling("main f", "run g")
+	r.Findings = []report.Finding{{Kind: "null pointer", Text: "read from the process"}}
+	view := report.View{Filter: "g", Match: 1, Unfold: report.UnfoldAll, Branch: "t2-0-1-0"}
+	shared, sharedView := permalink.Share(r, view, permalink.Choices{})
+	link, err := permalink.Encode("https://example.com/", shared, sharedView)
+	if err != nil {
+		t.Fatal(err)
+	}
+	opened, openedView, err := permalink.Decode(link)
+	if err != nil || !reflect.DeepEqual(openedView, view) {
+		t.Fatalf("the view came back as %+v, %v", openedView, err)
+	}
+	wantAll(t, serve(t, opened)("/view", "{}"), "Left out when shared", "(...)", "null pointer")
 }
