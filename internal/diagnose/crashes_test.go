@@ -1,0 +1,188 @@
+package diagnose_test
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/btfull/btfull/internal/analysis"
+	"github.com/btfull/btfull/internal/crashtest"
+	"github.com/btfull/btfull/internal/diagnose"
+	"github.com/btfull/btfull/internal/intake"
+	"github.com/btfull/btfull/internal/report"
+)
+
+// findingsOf reads a crash, with or without the system's libraries.
+func findingsOf(t *testing.T, crash crashtest.Crash, libraries bool, detail analysis.Detail) []report.Finding {
+	t.Helper()
+	open := func(path string) (intake.File, bool) {
+		f, err := os.Open(path)
+		if err != nil {
+			return intake.File{}, false
+		}
+		t.Cleanup(func() { _ = f.Close() })
+		size, err := f.Seek(0, io.SeekEnd)
+		return intake.File{Name: path, Data: io.NewSectionReader(f, 0, size)}, err == nil
+	}
+	var options analysis.Options
+	if libraries {
+		options.InRoot = func(path string) (intake.File, bool) {
+			if strings.HasPrefix(path, "/usr/lib/debug") {
+				return intake.File{}, false // most people lack these
+			}
+			return open(filepath.Join(crash.Sysroot, path))
+		}
+	}
+	var files []intake.File
+	for _, path := range crash.Files() {
+		f, ok := open(path)
+		if !ok {
+			t.Fatalf("cannot open %s", path)
+		}
+		files = append(files, f)
+	}
+	session := analysis.NewSession(options)
+	if _, err := session.Add(t.Context(), files); err != nil {
+		t.Fatal(err)
+	}
+	r, err := session.Report(t.Context(), detail)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r.Findings
+}
+
+// expectation is a scenario's one finding, or none where kind is empty.
+type expectation struct{ scenario, kind, pattern string }
+
+func (want expectation) check(t *testing.T, findings []report.Finding) {
+	t.Helper()
+	if want.kind == diagnose.Deadlock { // a watchdog ends those
+		findings = slices.DeleteFunc(findings, func(f report.Finding) bool { return f.Kind == diagnose.SentSignal && want.scenario != "snapshot" })
+	}
+	if want.kind == "" && len(findings) == 0 {
+		return
+	}
+	if len(findings) != 1 || findings[0].Kind != want.kind || !regexp.MustCompile(want.pattern).MatchString(findings[0].Text) {
+		t.Errorf("got %q, want %q matching %q", findings, want.kind, want.pattern)
+	}
+}
+
+// program is a build of a directory in testdata by one command.
+func program(name, dir string, arch crashtest.Arch, compiler, arguments string) crashtest.Build {
+	driver := compiler
+	if arch != crashtest.Native {
+		driver = string(arch) + "-" + compiler
+	}
+	if arch == crashtest.I386 {
+		arguments += " -Wl,--dynamic-linker=/usr/i686-linux-gnu/lib/ld-linux.so.2,--disable-new-dtags,-rpath,/usr/i686-linux-gnu/lib"
+	}
+	return crashtest.Build{
+		Name: dir + "-" + name, Language: crashtest.Language(dir), Arch: arch, Compiler: compiler,
+		After: []string{driver + " " + arguments},
+	}
+}
+
+// try checks each scenario but those skipped: with all files, and with only the core and the executable.
+func try(t *testing.T, b crashtest.Build, skipped string, wants []expectation) {
+	t.Helper()
+	for _, want := range wants {
+		if slices.Contains(strings.Fields(skipped), want.scenario) {
+			continue
+		}
+		t.Run(b.Name+"/"+want.scenario, func(t *testing.T) {
+			t.Parallel()
+			crashtest.Need(t, b.Tools()...)
+			crash, err := b.Crash(t.Context(), want.scenario)
+			if err != nil {
+				t.Fatal(err)
+			}
+			t.Run("whole", func(t *testing.T) { want.check(t, findingsOf(t, crash, true, analysis.Lines)) })
+			if !slices.Contains(strings.Fields(skipped), want.scenario+"/bare") {
+				t.Run("bare", func(t *testing.T) { want.check(t, findingsOf(t, crash, false, analysis.Names)) })
+			}
+		})
+	}
+}
+
+func TestFaultsAbortsAndMutexes(t *testing.T) {
+	const cycle = `thread 1 .* waits for mutex \S+ <vault>, held by thread 2 .*; thread 2 .* <ledger>, held by thread 1 `
+	wants := []expectation{
+		{"null", diagnose.NullPointer, `in null: .* 0x18, an offset of 24 `},
+		{"null-call", diagnose.NullCall, `null pointer in main`},
+		{"unmapped", diagnose.Unmapped, `in poke .* 0x12345678`},
+		{"non-canonical", diagnose.NonCanonical, `414141414141`},
+		{"read-only", diagnose.ReadOnly, `in poke .* part of app`},
+		{"guard", diagnose.Protected, `in poke`},
+		{"short-file", diagnose.Unbacked, `in poke`},
+		{"divide", diagnose.DivisionByZero, `division by zero`},
+		{"overflow", diagnose.StackOverflow, `stack overflow.* past the end of its stack of \d+ KiB`},
+		{"thread-overflow", diagnose.StackOverflow, `stack overflow.* past the end of its stack of 12\d KiB`},
+		{"assert", diagnose.Assertion, "faults.c:\\d+: main: Assertion `sink == 8' failed"},
+		{"double-free", diagnose.DoubleFree, `free\(\): double free detected in tcache 2$`},
+		{"bad-free", diagnose.HeapError, `free\(\): invalid pointer$`},
+		{"smash", diagnose.StackSmashing, `stack smashing detected`},
+		{"raised-again", diagnose.NullPointer, `in null: .* offset of 24 `},
+		{"altstack", diagnose.NullPointer, `in null: .* offset of 24 .* signal handler`},
+		{"killed", diagnose.SentSignal, `SIGSEGV was sent by another process, PID \d+`},
+		{"deadlock", diagnose.Deadlock, cycle},
+		{"inheriting", diagnose.Deadlock, cycle},
+		{"relock", diagnose.Deadlock, `<vault>, held by that same thread`},
+		{"wait", diagnose.MutexWait, `<vault> is held by thread 1 .* awaited by thread 2 `},
+		{"abandoned", diagnose.AbandonedMutex, `no longer in the process`},
+		{"healthy", "", ""},
+	}
+	const flags = "-g -O1 -w -pthread -fstack-protector-strong -o app faults/faults.c"
+	// A handler's frame is found only through libc.
+	const handlers = " raised-again/bare altstack/bare"
+	// qemu records neither a signal's code nor its sender.
+	const emulated = "short-file killed inheriting" + handlers
+	try(t, program("x86-64", "faults", crashtest.Native, "gcc", flags), handlers, wants)
+	try(t, program("i386", "faults", crashtest.I386, "gcc", flags), "non-canonical"+handlers, wants)
+	try(t, program("aarch64", "faults", crashtest.AArch64, "gcc", flags), "divide "+emulated, wants)
+	try(t, program("thumb", "faults", crashtest.ARM, "gcc", flags), "non-canonical divide/bare "+emulated, wants)
+	try(t, program("arm-static", "faults", crashtest.ARM, "gcc", flags+" -marm -static"), "non-canonical "+emulated, wants)
+
+	snapshot := program("gcore", "faults", crashtest.Native, "gcc", flags)
+	snapshot.Gcore = true
+	try(t, snapshot, "", []expectation{wants[4], wants[8], wants[9], wants[10], {"snapshot", diagnose.Deadlock, cycle}, {"healthy", "", ""}})
+	try(t, program("musl", "faults", crashtest.Native, "musl-gcc", flags+" -static"), "", []expectation{
+		{"assert", diagnose.Assertion, `assertion failed in main`}, {"healthy", "", ""},
+	})
+}
+
+func TestExceptions(t *testing.T) {
+	for name, arch := range map[string]crashtest.Arch{
+		"x86-64": crashtest.Native, "i386": crashtest.I386, "aarch64": crashtest.AArch64, "arm": crashtest.ARM,
+	} {
+		skipped := "int/bare standard/bare" // the names of these types are in libstdc++
+		if arch != crashtest.Native {
+			skipped += " handling" // a catch block need leave no pointer on the stack
+		}
+		try(t, program(name, "throws", arch, "g++", "-O1 -o app throws/throws.cc"), skipped, []expectation{
+			{"own", diagnose.Uncaught, `: bank::Overdrawn, what\(\): short by 12$`},
+			{"rethrown", diagnose.Uncaught, `: bank::Overdrawn, what\(\): short by 12$`},
+			{"standard", diagnose.Uncaught, `: std::out_of_range, what\(\): no such account$`},
+			{"int", diagnose.Uncaught, `: int$`},
+			{"handling", diagnose.Handling, `bank::Overdrawn`},
+			{"over", "", ""},
+		})
+	}
+}
+
+func TestPanics(t *testing.T) {
+	try(t, program("rust", "panics", crashtest.Native, "rustc", "--edition=2021 -Cpanic=abort -o app panics/panics.rs"),
+		"fixed/bare formatted/bare", []expectation{
+			{"fixed", diagnose.RustPanic, `: the till is empty$`},
+			{"formatted", diagnose.RustPanic, `: no scenario is formatted today$`},
+		})
+	try(t, program("go", "panics", crashtest.Native, "go", "build -o app panics/panics.go"), "", []expectation{
+		{"error", diagnose.GoPanic, `: the till is empty$`},
+		{"int", diagnose.GoPanic, `: -2$`},
+		{"fatal", diagnose.GoFatal, `fatal error`},
+	})
+}
