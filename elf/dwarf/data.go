@@ -30,12 +30,12 @@ type Data struct {
 	addr, ranges, rngLists         section
 	loc, locLists                  section
 
-	units      map[uint64]*unit // by offset in .debug_info
-	starts     []uint64         // the known offsets of units, sorted
-	abbrevs    map[abbrevKey]*abbrevTable
-	signatures map[uint64]*unit // type units; nil until one is wanted
-	index      unitIndex
-	names      nameIndex
+	units                    map[uint64]*unit // by offset in .debug_info
+	starts                   []uint64         // the known offsets of units, sorted
+	abbrevs                  map[abbrevKey]*abbrevTable
+	signatures               map[uint64]*unit // type units; nil until one is wanted
+	index                    unitIndex
+	typeNames, variableNames nameIndex
 }
 
 // New returns a reader. It reads nothing.

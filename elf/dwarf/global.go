@@ -8,14 +8,15 @@ import (
 	"github.com/btfull/btfull/internal/cursor"
 )
 
-// nameIndex finds the types and variables that are defined outside any function.
+// nameIndex finds either the types or the variables that are defined outside any function.
 // It reads units one by one, and only until it has what is wanted.
 type nameIndex struct {
-	found      map[globalKey]uint64 // the offset of the first definition
-	scanned    map[uint64]bool      // by unit
-	next       uint64
-	namespaces map[string]bool
-	spelled    map[uint64]string // by offset in .debug_str
+	ofVariables bool
+	found       map[globalKey]uint64 // the offset of the first definition
+	scanned     map[uint64]bool      // by unit
+	next        uint64
+	namespaces  map[string]bool
+	spelled     map[uint64]string // by offset in .debug_str
 }
 
 type globalKey struct {
@@ -29,7 +30,7 @@ func (d *Data) FindType(ctx context.Context, name string) Entry {
 		return e
 	}
 	// The index leaves out what is inside classes, which is most of a unit.
-	if scope, inner, ok := splitScope(name); ok && !d.names.namespaces[scope] {
+	if scope, inner, ok := splitScope(name); ok && !d.typeNames.namespaces[scope] {
 		for child := range d.FindType(ctx, scope).Children() {
 			if isType(child.Tag()) && !child.Own(dwarf.AttrDeclaration).Flag() && child.localName(child.Language()) == inner {
 				return child
@@ -73,10 +74,14 @@ func isType(tag dwarf.Tag) bool {
 
 // findGlobal searches the units that are in memory, and then, if asked, all others.
 func (d *Data) findGlobal(ctx context.Context, key globalKey, everywhere bool) Entry {
-	x := &d.names
+	x := &d.typeNames
+	if key.isVariable {
+		x = &d.variableNames
+	}
 	if x.found == nil {
 		*x = nameIndex{
-			found: map[globalKey]uint64{}, scanned: map[uint64]bool{}, namespaces: map[string]bool{}, spelled: map[uint64]string{},
+			ofVariables: key.isVariable,
+			found:       map[globalKey]uint64{}, scanned: map[uint64]bool{}, namespaces: map[string]bool{}, spelled: map[uint64]string{},
 		}
 	}
 	for i := 0; x.found[key] == 0 && i < len(d.starts) && ctx.Err() == nil; i++ {
@@ -135,9 +140,9 @@ func (x *nameIndex) scanScope(u *unit, c *cursor.Cursor, prefix string, depth in
 			x.namespaces[scope] = true
 			x.scanScope(u, c, scope+"::", depth+1)
 			continue
-		case isType(tag) && !e.Own(dwarf.AttrDeclaration).Flag():
+		case !x.ofVariables && isType(tag) && !e.Own(dwarf.AttrDeclaration).Flag():
 			x.add(e, prefix, false)
-		case tag == dwarf.TagVariable && (e.Own(dwarf.AttrLocation).Valid() || e.Own(dwarf.AttrConstValue).Valid()):
+		case x.ofVariables && tag == dwarf.TagVariable && (e.Own(dwarf.AttrLocation).Valid() || e.Own(dwarf.AttrConstValue).Valid()):
 			x.add(e, prefix, true)
 		}
 		if e.abbrev.children {

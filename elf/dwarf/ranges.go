@@ -65,16 +65,25 @@ func (e Entry) appendRanges(ranges []Range) ([]Range, error) {
 
 // Expression returns the expression that a location attribute gives at pc. It
 // is empty where the object has no location.
-func (v Value) Expression(pc elf.Addr) (code []byte, err error) {
+func (v Value) Expression(pc elf.Addr) (code []byte, err error) { return v.expression(pc, false) }
+
+// EntryExpression is Expression for the first instruction of a function, where
+// gcc gives an empty range for what that instruction destroys.
+func (v Value) EntryExpression(start elf.Addr) (code []byte, err error) {
+	return v.expression(start, true)
+}
+
+func (v Value) expression(pc elf.Addr, atEntry bool) (code []byte, err error) {
 	if class := v.Class(); class != dwarf.ClassLocListPtr && class != dwarf.ClassConstant {
 		return v.data, nil
 	}
 	err = v.walkList(true, func() { code = nil }, func(r Range, expression []byte) bool {
-		if r.Contains(pc) {
+		holds := r.Contains(pc) || atEntry && r == Range{pc, pc}
+		if holds {
 			code = expression
 		}
 		// A default entry holds only where no other does.
-		return !r.Contains(pc) || r.Low == 0
+		return !holds || r.Low == 0
 	})
 	return code, err
 }
@@ -119,6 +128,11 @@ func (v Value) walkList(locations bool, restart func(), visit func(Range, []byte
 	})
 }
 
+// listed keeps the empty ranges of locations, for EntryExpression.
+func (u *unit) listed(low, high uint64, locations bool) bool {
+	return u.live(low, high) || locations && low == high && u.live(low, low+1)
+}
+
 func (u *unit) walkList4(c *cursor.Cursor, locations bool, visit func(Range, []byte) bool) {
 	for base := u.base; ; {
 		low, high := c.Uint(int(u.addrSize)), c.Uint(int(u.addrSize))
@@ -134,7 +148,7 @@ func (u *unit) walkList4(c *cursor.Cursor, locations bool, visit func(Range, []b
 			code = c.Bytes(uint64(c.U16()))
 		}
 		// A base of 0 means that the entries hold whole addresses.
-		if (base == 0 || !u.discarded(base)) && u.live(base+low, base+high) &&
+		if (base == 0 || !u.discarded(base)) && u.listed(base+low, base+high, locations) &&
 			!visit(Range{elf.Addr(base + low), elf.Addr(base + high)}, code) {
 			return
 		}
@@ -192,7 +206,7 @@ func (u *unit) walkList5(c *cursor.Cursor, locations bool, visit func(Range, []b
 		if locations {
 			code = c.Bytes(c.ULEB())
 		}
-		if c.Err() == nil && (kind == listDefault || u.live(low, high)) && !visit(Range{elf.Addr(low), elf.Addr(high)}, code) {
+		if c.Err() == nil && (kind == listDefault || u.listed(low, high, locations)) && !visit(Range{elf.Addr(low), elf.Addr(high)}, code) {
 			return
 		}
 	}

@@ -126,3 +126,8 @@ func dimensions(array Entry) string {
 	}
 	return b.String()
 }
+
+// Parameters returns the function's parameter types, in brackets.
+func (f Frame) Parameters() string {
+	return strings.NewReplacer(" *", "*", "(void)", "()").Replace(parameterList(f.Entry, f.Language))
+}

@@ -81,10 +81,10 @@ func (s *Session) Expand(ctx context.Context, handle int, how Expansion) (report
 	if !ok {
 		return report.Value{}, ErrNotLive
 	}
-	if how.Follow && v.Type.Kind == value.Pointer {
-		v = v.Deref().Dynamic()
-	}
 	loader := s.keepingLoader()
+	if how.Follow {
+		v = loader.Follow(v)
+	}
 	if how.WholeString {
 		loader.Characters = maxWholeString
 	}

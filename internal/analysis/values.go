@@ -4,6 +4,9 @@ import (
 	"context"
 	"slices"
 
+	"github.com/btfull/btfull/elf/dwarf"
+	"github.com/btfull/btfull/internal/dump"
+	"github.com/btfull/btfull/internal/module"
 	"github.com/btfull/btfull/internal/report"
 	"github.com/btfull/btfull/internal/value"
 	"github.com/btfull/btfull/internal/value/pretty"
@@ -80,7 +83,17 @@ func (s liveStack) frame(index int) *value.Frame {
 	physical, calls := &frames[at.physical], s.calls[at.site]
 	f := &value.Frame{
 		Process: s.values, Thread: &s.process.Threads[s.thread], Module: s.modules.At(at.site.LookupPC()),
-		Site: at.site, Regs: physical.Regs.Unpack(), CFA: physical.CFA, Innermost: at.physical == 0,
+		Site: at.site, Regs: physical.Regs.Unpack(), CFA: physical.CFA,
+	}
+	switch {
+	case at.physical == 0:
+		f.Vectors = f.Thread.Vectors
+	case frames[at.physical-1].Signal && !at.isTail:
+		signalRegs := frames[at.physical-1].Regs.Unpack()
+		sp, _ := signalRegs.Get(arch.SP)
+		f.Vectors = dump.InterruptedVectors(s.values.Memory, cpu.Addr(sp), physical.PC)
+	default:
+		f.Interrupted = func() *value.Frame { return s.interrupted(index, f.Module) }
 	}
 	next := index + 1
 	if at.isTail {
@@ -95,6 +108,10 @@ func (s liveStack) frame(index int) *value.Frame {
 	if outermost := calls[len(calls)-1]; outermost.Scoped {
 		f.Function = outermost.Scope
 	}
+	// Go's functions preserve no register for their callers.
+	if f.Interrupted != nil && f.Function != nil && f.Function.Language == dwarf.Go {
+		f.Regs.Keep(cpu.SetOf(arch.SP, arch.PC))
+	}
 	var caller *value.Frame
 	f.Caller = func() *value.Frame {
 		// A guess may have skipped frames, so it proves nothing about who called.
@@ -104,6 +121,25 @@ func (s liveStack) frame(index int) *value.Frame {
 		return caller
 	}
 	return f
+}
+
+// maxLeafCalls is how deep a compiler is trusted to know which registers a call leaves alone.
+const maxLeafCalls = 8
+
+// interrupted returns the frame that was running inside the calls of another, if all are in one module.
+func (s liveStack) interrupted(index int, m *module.Module) *value.Frame {
+	frames, outer := s.stacks[s.thread].Frames, s.places[index].physical
+	for i := index - 1; i >= 0 && outer-s.places[i].physical <= maxLeafCalls; i-- {
+		at := s.places[i]
+		if s.modules.At(at.site.LookupPC()) != m || frames[at.physical].Signal ||
+			report.Trust(frames[s.places[i+1].physical].Method).Guessed() {
+			return nil
+		}
+		if !at.isTail && (at.physical == 0 || frames[at.physical-1].Signal) {
+			return s.frame(i)
+		}
+	}
+	return nil
 }
 
 func (s liveStack) variables(loader *value.Loader, index int, want Values) (args, locals []report.Value) {

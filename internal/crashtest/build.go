@@ -19,6 +19,11 @@ const (
 	CXX  Language = "cxx"
 	Rust Language = "rust"
 	Go   Language = "go"
+
+	Litter Language = "litter" // C that leaves stale return addresses on its stacks
+	// Kinds and Classes have every kind of C and C++ variable.
+	Kinds   Language = "kinds"
+	Classes Language = "classes"
 )
 
 // Arch is the GNU triple of a cross compiler, or empty for this machine.
@@ -109,6 +114,12 @@ func (b Build) commands() [][]string {
 		commands = b.cCommands("c/shop.c", "c/stock.c", "stock")
 	case CXX:
 		commands = b.cCommands("cxx/office.cc", "cxx/route.cc", "route", "-std=c++17")
+	case Kinds:
+		commands = b.cCommands("kinds/kinds.c", "kinds/relay.c", "relay")
+	case Classes:
+		commands = b.cCommands("classes/classes.cc", "classes/remote.cc", "remote", "-std=c++17")
+	case Litter:
+		commands = b.cCommands("litter/litter.c", "litter/courier.c", "courier")
 	case Rust:
 		commands = append(commands, slices.Concat(b.driver(), flags, []string{"--edition=2021", "-Cpanic=abort", "-o", "app", "rust/meter.rs"}))
 	case Go:

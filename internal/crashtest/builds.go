@@ -20,9 +20,9 @@ func Builds() []Build {
 	return slices.Concat(linkingBuilds(), debugFormatBuilds(), crossBuilds(), languageBuilds())
 }
 
-// Named returns the build of that name from [Builds].
+// Named returns the build of that name from [Builds] or [ValueBuilds].
 func Named(name string) (Build, error) {
-	for _, b := range Builds() {
+	for _, b := range slices.Concat(Builds(), ValueBuilds()) {
 		if b.Name == name {
 			return b, nil
 		}
@@ -94,4 +94,29 @@ func languageBuilds() []Build {
 		{Name: "rust-O2", Language: Rust, Compiler: "rustc", Flags: "-g -Copt-level=2", Scenarios: "segfault panic threads"},
 		{Name: "go", Language: Go, Compiler: "go", Scenarios: "segfault panic"},
 	}
+}
+
+// ValueBuilds returns builds of the programs that have every kind of variable.
+func ValueBuilds() []Build {
+	builds := []Build{
+		{Name: "gcc-O0", Compiler: "gcc", Flags: "-g -O0", Shared: true},
+		{Name: "gcc-O2", Compiler: "gcc", Flags: "-g -O2", Shared: true},
+		{Name: "clang-O0", Compiler: "clang", Flags: "-gdwarf-4 -O0"},
+		{Name: "clang-O2", Compiler: "clang", Flags: "-g -O2", Shared: true},
+		{Name: "i386", Arch: I386, Compiler: "gcc", Flags: "-g -O2", Shared: true},
+		{Name: "aarch64", Arch: AArch64, Compiler: "gcc", Flags: "-g -O2 -no-pie", Shared: true},
+		{Name: "arm", Arch: ARM, Compiler: "gcc", Flags: "-g -O2 -no-pie", Shared: true},
+	}
+	var both []Build
+	for _, b := range builds {
+		c, cxx := b, b
+		c.Name, c.Language, c.Scenarios = "kinds-"+b.Name, Kinds, "thread altstack"
+		cxx.Name, cxx.Language, cxx.Scenarios = "classes-"+b.Name, Classes, "segfault"
+		cxx.Compiler = map[string]string{"gcc": "g++", "clang": "clang++"}[b.Compiler]
+		both = append(both, c, cxx)
+	}
+	return append(both, Build{
+		Name: "classes-no-vtable-symbols", Language: Classes, Compiler: "g++", Flags: "-g -O0",
+		After: []string{"objcopy --wildcard --strip-symbol=_ZTV* app"},
+	})
 }

@@ -30,6 +30,9 @@ type Thread struct {
 	Name    string
 	Crashed bool
 	Regs    cpu.Regs
+	Vectors Vectors
+	// Pointer is the thread pointer, or 0 if the dump does not record it.
+	Pointer cpu.Addr
 }
 
 // Image is an executable or library in the process's memory.

@@ -10,6 +10,8 @@ import (
 
 	"github.com/btfull/btfull/elf/dwarf"
 	"github.com/btfull/btfull/elf/dwarf/expr"
+	"github.com/btfull/btfull/internal/dump"
+	"github.com/btfull/btfull/internal/mangle"
 	"github.com/btfull/btfull/unwind/cpu"
 )
 
@@ -206,19 +208,29 @@ func (v Value) Dynamic() Value {
 	if err != nil {
 		return v
 	}
-	name, isTable := strings.CutPrefix(p.SymbolAt(cpu.Addr(table)), "vtable for ")
+	name := p.classOf(cpu.Addr(table))
 	toTop, err := p.Memory.Word(cpu.Addr(table) + p.Memory.Words(-2))
-	if !isTable || err != nil {
-		return v
-	}
-	name = name[:max(strings.LastIndexByte(name, '+'), 0)]
-	if name == v.Type.Tag() {
+	if name == "" || err != nil || name == v.Type.Tag() {
 		return v
 	}
 	if whole := p.FindType(name, p.Modules.At(cpu.Addr(table))); whole != nil {
 		return whole.At(cpu.Addr(p.Memory.Wrap(uint64(addr) + toTop)))
 	}
 	return v
+}
+
+// classOf names the class of a virtual table by its symbol, or else by its type_info.
+func (p *Process) classOf(table cpu.Addr) string {
+	if name, ok := strings.CutPrefix(p.SymbolAt(table), "vtable for "); ok {
+		return name[:max(strings.LastIndexByte(name, '+'), 0)]
+	}
+	const maxName = 4096
+	info, _ := p.Memory.Word(table + p.Memory.Words(-1))
+	text, _ := p.Memory.Word(cpu.Addr(info) + p.Memory.Words(1))
+	// gcc puts a star before the name of a class that is local to its unit.
+	mangled := strings.TrimPrefix(dump.String(p.Modules, cpu.Addr(text), maxName), "*")
+	_, name, _ := strings.Cut(mangle.Demangle("_ZTS"+mangled), "typeinfo name for ")
+	return name
 }
 
 func (t *Type) hasVirtualTable(budget *int) bool {

@@ -1,7 +1,6 @@
 package value
 
 import (
-	stdelf "debug/elf"
 	"math"
 	"math/big"
 	"strconv"
@@ -17,8 +16,6 @@ type floatFormat struct {
 }
 
 func formatOf(t *Type, size int64) (floatFormat, bool) {
-	machine := t.process.Memory.Machine
-	isX86 := machine == stdelf.EM_X86_64 || machine == stdelf.EM_386
 	switch {
 	case size == 2 && strings.Contains(t.Tag(), "bf16"):
 		return floatFormat{8, 7, false, 4}, true
@@ -28,7 +25,7 @@ func formatOf(t *Type, size int64) (floatFormat, bool) {
 		return floatFormat{8, 23, false, 9}, true
 	case size == 8:
 		return floatFormat{11, 52, false, 17}, true
-	case isX86 && (size == 12 || size == 16) && !strings.Contains(t.Tag(), "128"):
+	case t.process.isX86() && (size == 12 || size == 16) && !strings.Contains(t.Tag(), "128"):
 		return floatFormat{15, 64, true, 21}, true
 	default:
 		return floatFormat{15, 112, false, 36}, size == 16

@@ -22,13 +22,16 @@ type Frame struct {
 	Module  *module.Module
 	cpu.Site
 	Regs cpu.Regs
-	// Innermost says that the thread's floating-point and vector registers are this frame's.
-	Innermost bool
-	CFA       cpu.Addr
+	// Vectors is set for a frame that was interrupted, as opposed to one that made a call.
+	Vectors dump.Vectors
+	CFA     cpu.Addr
 	// Function is the real function, or nil without debug information.
 	Function *dwarf.Frame
 	// Caller returns the frame that called this one, or nil.
 	Caller func() *Frame
+	// Interrupted returns the frame at the end of this one's calls, if they are
+	// few and stay inside its module, or else nil. It is not set in that frame itself.
+	Interrupted func() *Frame
 
 	depth int
 }
@@ -62,30 +65,18 @@ func (f *Frame) env(e dwarf.Entry) *expr.Env {
 	return &env
 }
 
-func (f *Frame) register(n uint64) (uint64, error) {
-	if reg, tracked := f.Process.Memory.FromDWARF(n); tracked {
-		if value, known := f.Regs.Get(reg); known {
-			return value, nil
-		}
+// variable describes an entry at the frame's address.
+func (f *Frame) variable(e dwarf.Entry, language dwarf.Language) variable {
+	atEntry := f.Function != nil && f.Module.FileAddr(f.LookupPC()) == f.Function.Start
+	v := variable{name: e.Name(), entry: e, typ: f.Process.TypeOf(e.Type(), f.Module, language), isArgument: e.Tag() == stddwarf.TagFormalParameter}
+	switch v.constant = e.Attr(stddwarf.AttrConstValue); {
+	case v.constant.Valid():
+	case atEntry:
+		v.location, v.err = e.Attr(stddwarf.AttrLocation).EntryExpression(f.Function.Start)
+	default:
+		v.location, v.err = e.Attr(stddwarf.AttrLocation).Expression(f.Module.FileAddr(f.LookupPC()))
 	}
-	return 0, ErrOptimizedOut
-}
-
-func (f *Frame) registerBytes(n uint64) ([]byte, error) {
-	arch := f.Process.Memory.Arch
-	value, err := f.register(n)
-	if err != nil {
-		return nil, err
-	}
-	size := arch.WordSize
-	if reg, _ := arch.FromDWARF(n); reg >= cpu.FirstSavedFloat {
-		size = 8
-	}
-	return expr.Number{Low: value}.Bytes(size, arch.Order), nil
-}
-
-func (f *Frame) threadLocal(uint64) (uint64, error) {
-	return 0, errors.New("thread-local storage cannot be found")
+	return v
 }
 
 func (f *Frame) base() (uint64, error) {
@@ -106,15 +97,16 @@ func (f *Frame) number(e dwarf.Entry) (int64, error) {
 	if inner == nil {
 		return 0, ErrOptimizedOut
 	}
-	return inner.read(f.Process.newVariable(e, f.Module, e.Language(), f.LookupPC())).Int()
+	return inner.read(f.variable(e, e.Language())).Int()
 }
 
 // read finds where a variable is.
 func (f *Frame) read(v variable) Value {
 	t, err := f.sized(v.typ, 0)
+	if err != nil { // an array of unknown length shows its address
+		t = v.typ.Elem().ArrayOf(0)
+	}
 	switch {
-	case err != nil:
-		return Value{Type: v.typ, err: unavailable(err)}
 	case v.err != nil:
 		return Value{Type: t, err: v.err}
 	case v.constant.Valid():
@@ -180,7 +172,7 @@ func (f *Frame) assemble(t *Type, location expr.Location, owner dwarf.Entry) Val
 				whole.pointers = map[int64]func() Value{}
 			}
 			whole.pointers[at/8] = func() Value {
-				target := f.read(f.Process.newVariable(owner.InFile(piece.Target), f.Module, t.Language, f.LookupPC()))
+				target := f.read(f.variable(owner.InFile(piece.Target), t.Language))
 				return target.At(piece.Offset, target.Type)
 			}
 		} else if data := f.pieceBytes(piece, (int64(piece.BitOffset)+bits+7)/8); data != nil {
@@ -202,7 +194,9 @@ func (f *Frame) pieceBytes(piece expr.Piece, n int64) []byte {
 	case expr.InMemory:
 		data, _ = f.Process.TypeOf(dwarf.Entry{}, f.Module, 0).At(cpu.Addr(piece.Addr)).Bytes(n)
 	case expr.InRegister:
-		data, _ = f.registerBytes(piece.Register)
+		if whole, err := f.registerBytes(piece.Register); err == nil {
+			data = expr.NarrowX87(whole, int(n))
+		}
 	case expr.Computed:
 		data = piece.Number.Bytes(int(min(max(n, 0), 16)), f.Process.Memory.Order)
 	case expr.Literal:
@@ -214,7 +208,16 @@ func (f *Frame) pieceBytes(piece expr.Piece, n int64) []byte {
 
 // sized gives an array of variable length the length that it has in this frame.
 func (f *Frame) sized(t *Type, depth int) (*Type, error) {
-	if t.Kind != Array || depth > maxTypeDepth {
+	switch {
+	case depth > maxTypeDepth || t.Kind != Array && !t.isIndirect():
+		return t, nil
+	case t.Kind != Array:
+		elem, err := f.sized(t.Elem(), depth+1)
+		if err == nil && elem != t.elem {
+			pointer := *t
+			pointer.elem = elem
+			return &pointer, nil
+		}
 		return t, nil
 	}
 	elem, err := f.sized(t.elem, depth+1)

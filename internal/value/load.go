@@ -64,6 +64,8 @@ func (l *Loader) Argument(a Variable, full bool) report.Value {
 type position struct {
 	depth, from  int
 	raw, summary bool
+	// isMember is set for a field, which shows only its address if it is a reference.
+	isMember bool
 	// bases has the virtual bases of the enclosing object that were shown already.
 	bases *[]cpu.Addr
 }
@@ -87,7 +89,9 @@ func (l *Loader) load(v Value, at position) report.Value {
 		return tree
 	}
 	live.Cut = l.cut && len(tree.Children) == 0
-	if v.Type.Kind == Pointer && v.Type.Elem().Kind != Function {
+	if shown := tree.Live; shown != nil { // of the value that stands in this one's place
+		live.Target, live.Next, live.Cut = shown.Target, shown.Next, shown.Cut
+	} else if v.Type.isIndirect() && v.Type.Elem().Kind != Function {
 		live.Target = v.target()
 	}
 	if addr, inMemory := v.Address(); live != (report.Live{}) || tree.More || inMemory && !v.Type.IsScalar() {
@@ -97,6 +101,21 @@ func (l *Loader) load(v Value, at position) report.Value {
 		tree.Live = &live
 	}
 	return tree
+}
+
+// Follow returns what a pointer, or a value that is shown as one, points to, as its dynamic type.
+func (l *Loader) Follow(v Value) Value {
+	for range maxDepth {
+		if v.Type.isIndirect() {
+			return v.Deref().Dynamic()
+		}
+		view, _ := l.prettyView(v, position{})
+		if view.Instead == nil {
+			break
+		}
+		v = *view.Instead
+	}
+	return v
 }
 
 // target returns where a pointer points, if there is memory there.
@@ -169,7 +188,10 @@ func (l *Loader) fillReference(tree *report.Value, v Value, at position) error {
 	target := v.Deref()
 	prefix := "<synthetic pointer>: "
 	if addr, inMemory := target.Address(); inMemory {
-		prefix = "@" + report.Addr(addr).String() + ": "
+		if tree.Text = "@" + report.Addr(addr).String(); at.isMember {
+			return nil
+		}
+		prefix = tree.Text + ": "
 	} else if _, err := v.Uint(); !errors.Is(err, ErrSynthetic) {
 		return err
 	}
@@ -247,7 +269,9 @@ func (l *Loader) fillChildren(tree *report.Value, live *report.Live, view View, 
 			break
 		}
 		next += max(child.Repeats, 1)
-		shown += min(max(child.Repeats, 1), repeatThreshold)
+		if shown += min(max(child.Repeats, 1), repeatThreshold); child.Key != nil {
+			shown++
+		}
 		if loaded, ok := l.child(child, at.inner()); ok {
 			tree.Children = append(tree.Children, loaded)
 		}
@@ -280,7 +304,7 @@ func (l *Loader) child(child Child, at position) (report.Value, bool) {
 		}
 		tree = l.load(v, at)
 	default:
-		if !v.Type.IsScalar() {
+		if at.isMember = f != nil; !v.Type.IsScalar() {
 			at.bases = new([]cpu.Addr)
 		}
 		tree = l.load(v, at)

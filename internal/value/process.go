@@ -27,6 +27,8 @@ type Process struct {
 	scopes  map[*dwarf.Frame][]variable
 	symbols map[cpu.Addr]string
 	calls   map[[2]cpu.Addr]call // by return address and callee
+
+	runtimeSymbols map[string]cpu.Addr
 }
 
 // NewProcess returns a reader of the values in a process.
@@ -34,7 +36,7 @@ func NewProcess(arch *cpu.Arch, modules *module.Set) *Process {
 	return &Process{
 		Modules: modules, Memory: cpu.NewReader(arch, modules), ctx: context.Background(),
 		types: map[typeKey]*Type{}, scopes: map[*dwarf.Frame][]variable{}, symbols: map[cpu.Addr]string{},
-		calls: map[[2]cpu.Addr]call{},
+		calls: map[[2]cpu.Addr]call{}, runtimeSymbols: map[string]cpu.Addr{},
 	}
 }
 
@@ -89,7 +91,7 @@ func (p *Process) static(e dwarf.Entry, m *module.Module, frame *Frame) Value {
 	if frame != nil {
 		outside.Thread = frame.Thread
 	}
-	return outside.read(p.newVariable(e, m, e.Language(), 0))
+	return outside.read(outside.variable(e, e.Language()))
 }
 
 // SymbolAt names an address as gdb does after a pointer, such as "main+4", or returns "".
@@ -100,21 +102,29 @@ func (p *Process) SymbolAt(addr cpu.Addr) string {
 	}
 	name, seen := p.symbols[addr]
 	if !seen {
-		name = symbolAt(m, addr)
+		name = p.symbolAt(m, addr)
 		p.symbols[addr] = name
 	}
 	return name
 }
 
-func symbolAt(m *module.Module, addr cpu.Addr) string {
+func (p *Process) symbolAt(m *module.Module, addr cpu.Addr) string {
 	symbol, ok := m.SymbolAt(addr)
 	if !ok || symbol.Size == 0 && symbol.Type != stdelf.STT_FUNC {
 		return ""
 	}
 	name, _, _ := strings.Cut(symbol.Name, "@")
-	// gcc numbers the static variables of functions: buffer.0.
-	if base, number, ok := strings.Cut(name, "."); ok && symbol.Type == stdelf.STT_OBJECT && strings.Trim(number, "0123456789") == "" {
+	// gcc numbers the static variables of functions: buffer.0. gdb drops the number
+	// from the names that could be Ada's.
+	if base, number, ok := strings.Cut(name, "."); ok && symbol.Type == stdelf.STT_OBJECT && strings.Trim(number, "0123456789") == "" &&
+		base == strings.ToLower(base) && !strings.HasPrefix(base, "_") {
 		name = base
+	}
+	// C++ leaves one function's name unmangled.
+	if name == "main" && m.HasDWARF() {
+		if calls, _ := m.DWARF().Lookup(p.ctx, symbol.Addr); len(calls) > 0 && calls[len(calls)-1].Language.IsCPlusPlus() {
+			name += calls[len(calls)-1].Parameters()
+		}
 	}
 	name = mangle.Demangle(name)
 	offset := addr - m.Addr(symbol.Addr)

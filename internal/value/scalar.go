@@ -38,6 +38,9 @@ func (l *Loader) scalarText(v Value) (string, error) {
 		n, err := v.Int()
 		return t.enumText(n), err
 	case Pointer:
+		if t.entry.Tag() == stddwarf.TagUnspecifiedType { // nullptr_t, whose bytes mean nothing
+			return "0", nil
+		}
 		return l.pointerText(v)
 	case MemberPointer:
 		return memberPointerText(v)
@@ -101,28 +104,6 @@ func (l *Loader) targetText(t *Type, addr cpu.Addr) string {
 		return text + " " + l.terminatedString(t, addr)
 	}
 	return text
-}
-
-func memberPointerText(v Value) (string, error) {
-	t, p := v.Type, v.Type.process
-	class := t.Of(t.entry.Own(stddwarf.AttrContainingType).Entry())
-	n, err := v.At(0, class.PointerTo()).Uint()
-	switch isMethod := t.Elem().Kind == Function; {
-	case err != nil:
-		return "", err
-	case isMethod && n == 0, !isMethod && n == p.Memory.Wrap(^uint64(0)):
-		return "NULL", nil
-	case isMethod && p.SymbolAt(cpu.Addr(n)) == "":
-		return fmt.Sprintf("&virtual table offset %d", n/uint64(p.Memory.WordSize)), nil
-	case isMethod:
-		return "(" + t.Name() + ") " + p.AddressText(cpu.Addr(n)), nil
-	}
-	for _, f := range class.Fields() {
-		if !f.Static && !f.Base && f.offset == int64(n) {
-			return "&" + class.Tag() + "::" + f.Name, nil
-		}
-	}
-	return strconv.FormatUint(n, 10), nil
 }
 
 type enumerator struct {

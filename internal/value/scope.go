@@ -7,8 +7,6 @@ import (
 
 	"github.com/btfull/btfull/elf"
 	"github.com/btfull/btfull/elf/dwarf"
-	"github.com/btfull/btfull/internal/module"
-	"github.com/btfull/btfull/unwind/cpu"
 )
 
 // maxBlockDepth bounds the nesting of lexical blocks.
@@ -25,14 +23,6 @@ type variable struct {
 	// passedIn is an argument's location at the function's entry.
 	passedIn []byte
 	err      error
-}
-
-func (p *Process) newVariable(e dwarf.Entry, m *module.Module, language dwarf.Language, pc cpu.Addr) variable {
-	v := variable{name: e.Name(), entry: e, typ: p.TypeOf(e.Type(), m, language), isArgument: e.Tag() == stddwarf.TagFormalParameter}
-	if v.constant = e.Attr(stddwarf.AttrConstValue); !v.constant.Valid() {
-		v.location, v.err = e.Attr(stddwarf.AttrLocation).Expression(m.FileAddr(pc))
-	}
-	return v
 }
 
 // Variable is an argument or local, under the name that gdb prints for it.
@@ -89,12 +79,12 @@ func (f *Frame) variables(call *dwarf.Frame) []variable {
 		return variables
 	}
 	for _, e := range visible(call.Entry, f.Module.FileAddr(f.LookupPC()), 0) {
-		v := p.newVariable(e, f.Module, call.Language, f.LookupPC())
+		v := f.variable(e, call.Language)
 		if v.name == "" {
 			continue
 		}
 		if v.isArgument && f.Function != nil {
-			v.passedIn, _ = e.Own(stddwarf.AttrLocation).Expression(f.Function.Start)
+			v.passedIn, _ = e.Own(stddwarf.AttrLocation).EntryExpression(f.Function.Start)
 		}
 		variables = append(variables, v)
 	}

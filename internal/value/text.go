@@ -2,6 +2,8 @@ package value
 
 import (
 	"fmt"
+	"math/bits"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -51,6 +53,12 @@ func quoteCharacter(code uint64, width int64) string {
 	return "'" + b.String() + "'"
 }
 
+// isCutCharacter reports whether data is only the start of a UTF-8 sequence, which for iconv has up to six bytes.
+func isCutCharacter(data []byte) bool {
+	return data[0] >= 0xc2 && data[0] <= 0xfd && len(data) < bits.LeadingZeros8(^data[0]) &&
+		!slices.ContainsFunc(data[1:], utf8.RuneStart)
+}
+
 // decode splits text of a character type into characters, and what is left of a cut one.
 func decode(t *Type, data []byte) (text []character, rest []byte) {
 	if width := t.Size(); width > 1 {
@@ -66,7 +74,7 @@ func decode(t *Type, data []byte) (text []character, rest []byte) {
 		return text, nil
 	}
 	text = make([]character, 0, len(data))
-	for len(data) > 0 && utf8.FullRune(data) {
+	for len(data) > 0 && !isCutCharacter(data) {
 		r, size := utf8.DecodeRune(data)
 		if r == utf8.RuneError && size == 1 {
 			text = append(text, character{uint64(data[0]), true})

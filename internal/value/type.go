@@ -288,6 +288,8 @@ func (t *Type) IsScalar() bool {
 	return t.Kind != Array && t.Kind != Struct && t.Kind != Union
 }
 
+func (t *Type) isIndirect() bool { return t.Kind == Pointer || t.Kind == Reference }
+
 // TemplateArgument returns the type's nth template argument that is a type, or nil.
 func (t *Type) TemplateArgument(n int) *Type {
 	const tagParameterPack = 0x4107

@@ -5,6 +5,7 @@ import (
 	"iter"
 
 	"github.com/btfull/btfull/internal/report"
+	"github.com/btfull/btfull/unwind/cpu"
 )
 
 // Pretty shows a value in its library's or language's own terms. It returns
@@ -50,6 +51,10 @@ func Elements(array Value) func(from int) iter.Seq2[Child, error] {
 		return func(yield func(Child, error) bool) {
 			for i := int64(from); i < array.Type.Len(); {
 				child := Child{Value: array.Index(i)}
+				if _, err := child.Value.Bytes(min(child.Value.Type.Size(), 1)); cpu.IsMemoryError(err) {
+					yield(Child{}, err)
+					return
+				}
 				if run := array.runAt(i); run > repeatThreshold {
 					child.Repeats = int(run)
 				}

@@ -118,14 +118,14 @@ func TypedValue(code []byte, env *Env, initial ...uint64) (Number, error) {
 }
 
 // Locate runs code as a location description. In an object of several pieces,
-// one that needs something unavailable still fails the whole.
+// one that the environment cannot answer for is OptimizedOut.
 func Locate(code []byte, env *Env, initial ...uint64) (Location, error) {
 	if len(code) == 0 {
 		return Location{{}}, nil
 	}
 	m := start(env, initial)
 	m.run(code, 0)
-	if len(m.pieces) == 0 {
+	if len(m.pieces) == 0 && m.err == nil {
 		m.endPiece(0, 0)
 	}
 	if m.err != nil {

@@ -151,3 +151,12 @@ func ExampleValue() {
 	fmt.Printf("%#x %v\n", cfa, err)
 	// Output: 0x7ffc0010 <nil>
 }
+
+func TestAnUnavailablePieceCostsOnlyItself(t *testing.T) {
+	// A piece that branches on the CFA, which testEnv lacks, then register 3.
+	got, err := expr.Locate(code(t, "9c 28 0100 31 9f 93 04  53 93 04"), testEnv(binary.LittleEndian, 8))
+	want := expr.Location{{Bits: 32}, {Kind: expr.InRegister, Register: 3, Bits: 32}}
+	if err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}

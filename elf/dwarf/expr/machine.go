@@ -16,6 +16,8 @@ type machine struct {
 	pieces Location
 	steps  int
 	err    error
+	// missing says that err is only something that the environment lacks, which costs one piece.
+	missing bool
 }
 
 func start(env *Env, initial []uint64) machine {
@@ -32,6 +34,12 @@ func start(env *Env, initial []uint64) machine {
 func (m *machine) fail(err error) {
 	if m.err == nil {
 		m.err = err
+	}
+}
+
+func (m *machine) lack(what string) {
+	if m.err == nil {
+		m.err, m.missing = unavailable(what), true
 	}
 }
 
@@ -61,23 +69,24 @@ func (m *machine) pop() Number {
 
 // ask calls one of the environment's optional functions.
 func ask[A, R any](m *machine, what string, f func(A) (R, error), arg A) (result R) {
+	if m.err != nil {
+		return result
+	}
 	if f == nil {
-		m.fail(unavailable(what))
+		m.lack(what)
+		return result
 	}
-	if m.err == nil {
-		result, m.err = f(arg)
-	}
+	result, m.err = f(arg)
+	m.missing = m.err != nil
 	return result
 }
 
-func (m *machine) address(what string, f func() (uint64, error)) (addr uint64) {
+func (m *machine) address(what string, f func() (uint64, error)) uint64 {
 	if f == nil {
-		m.fail(unavailable(what))
+		m.lack(what)
+		return 0
 	}
-	if m.err == nil {
-		addr, m.err = f()
-	}
-	return addr
+	return ask(m, what, func(struct{}) (uint64, error) { return f() }, struct{}{})
 }
 
 func (m *machine) register(n uint64) uint64 { return ask(m, "a register", m.env.Register, n) }
@@ -100,6 +109,12 @@ func (m *machine) typedRegister(n uint64, t Type) Number {
 		return m.number(m.register(n), t)
 	}
 	p := ask(m, "a wide register", m.env.RegisterBytes, n)
+	if t.isFloat() {
+		p = NarrowX87(p, size)
+	}
+	if len(p) < size && len(p) != x87Size {
+		m.lack("the whole of a register")
+	}
 	size = min(size, len(p))
 	if m.env.Order == binary.BigEndian {
 		return m.decode(p[len(p)-size:], t)
@@ -127,6 +142,9 @@ func (m *machine) load(size int, t Type, hasAddressSpace bool) {
 }
 
 func (m *machine) endPiece(bits, bitOffset uint64) {
+	if m.missing {
+		m.err, m.missing, m.stack, m.place = nil, false, m.stack[:0], Piece{}
+	}
 	p := m.place
 	if p.Kind == OptimizedOut && len(m.stack) > 0 {
 		p = Piece{Kind: InMemory, Addr: m.pop().Low}
@@ -140,7 +158,7 @@ func (m *machine) endPiece(bits, bitOffset uint64) {
 
 func (m *machine) run(code []byte, depth int) {
 	c := cursor.New("DWARF expression", code, 0, m.env.Order)
-	for c.Len() > 0 && m.err == nil {
+	for c.Len() > 0 && (m.err == nil || m.missing) {
 		if m.steps++; m.steps > maxSteps {
 			c.Fail("more than %d steps", maxSteps)
 			break
@@ -170,7 +188,7 @@ func (m *machine) run(code []byte, depth int) {
 		}
 	}
 	if err := c.Err(); err != nil {
-		m.err = err // an operand that was cut off explains whatever followed from it
+		m.err, m.missing = err, false // an operand that was cut off explains whatever followed from it
 	}
 }
 
@@ -186,7 +204,9 @@ func (m *machine) call(op byte, c *cursor.Cursor, depth int) {
 	default:
 		code, err := m.env.Procedure(offset, op != opCallRef)
 		m.fail(err)
-		m.run(code, depth+1)
+		if m.err == nil {
+			m.run(code, depth+1)
+		}
 	}
 }
 
@@ -266,7 +286,7 @@ func (m *machine) step(op byte, c *cursor.Cursor, code []byte) {
 		m.push(m.convert(m.pop(), m.baseType(c.ULEB())))
 	case opReinterpret, opGNUReinterpret:
 		n, t := m.pop(), m.baseType(c.ULEB())
-		if m.size(t) != m.size(n.Type) {
+		if m.err == nil && m.size(t) != m.size(n.Type) {
 			c.Fail("a value is reinterpreted at another size")
 		}
 		n.Type = t
@@ -274,7 +294,7 @@ func (m *machine) step(op byte, c *cursor.Cursor, code []byte) {
 
 	case opSkip, opBra:
 		distance := c.Int(2)
-		if op == opSkip || !m.pop().isZero() {
+		if m.err == nil && (op == opSkip || !m.pop().isZero()) {
 			c.Seek(c.Offset() + uint64(distance))
 		}
 

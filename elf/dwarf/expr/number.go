@@ -82,7 +82,7 @@ func (m *machine) decode(p []byte, t Type) Number {
 // needNarrow refuses types that Go has no arithmetic for.
 func (m *machine) needNarrow(t Type) {
 	if t.Size > 8 || t.isFloat() && t.Size != 4 && t.Size != 8 {
-		m.fail(unavailable(fmt.Sprintf("arithmetic on %d bytes", t.Size)))
+		m.lack(fmt.Sprintf("arithmetic on %d bytes", t.Size))
 	}
 }
 
@@ -98,6 +98,26 @@ func fromFloat(f float64, t Type) Number {
 		return Number{Low: uint64(math.Float32bits(float32(f))), Type: t}
 	}
 	return Number{Low: math.Float64bits(f), Type: t}
+}
+
+const x87Size = 10
+
+// NarrowX87 turns the ten bytes of an x87 register into a float or double of
+// the given size. Any other register or size comes back as it is.
+func NarrowX87(register []byte, size int) []byte {
+	if len(register) != x87Size || size != 4 && size != 8 {
+		return register
+	}
+	const maxExponent, bias = 0x7fff, 0x3fff
+	fraction, top := binary.LittleEndian.Uint64(register), int(binary.LittleEndian.Uint16(register[8:]))
+	f := math.Ldexp(float64(fraction), top&maxExponent-bias-63)
+	if top&maxExponent == maxExponent {
+		f = math.Float64frombits(math.Float64bits(math.Inf(1)) | fraction<<1>>12)
+	}
+	if top > maxExponent {
+		f = -f
+	}
+	return fromFloat(f, Type{Size: size}).Bytes(size, binary.LittleEndian)
 }
 
 func (m *machine) convert(n Number, to Type) Number {

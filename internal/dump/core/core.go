@@ -54,6 +54,8 @@ type reader struct {
 	*dump.Process
 	aux      map[uint64]uint64
 	mappings []mapping
+	// threadSegment is the descriptor that the last i386 thread's gs selects.
+	threadSegment uint32
 }
 
 func segmentRegions(f *elf.File) []dump.Region {

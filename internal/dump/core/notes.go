@@ -1,6 +1,7 @@
 package core
 
 import (
+	stdelf "debug/elf"
 	"fmt"
 	"strings"
 
@@ -13,8 +14,14 @@ import (
 // Note types (NT_).
 const (
 	noteThread      = 1
+	noteFloats      = 2
 	noteProcess     = 3
 	noteAuxVector   = 6
+	noteSegments    = 0x200
+	noteXSAVE       = 0x202
+	noteVFP         = 0x400
+	noteARMTLS      = 0x401
+	noteFXSAVE      = 0x46e62b7f
 	notePointerMask = 0x406
 	noteSignal      = 0x53494749
 	noteFiles       = 0x46494c45
@@ -44,6 +51,10 @@ func (r *reader) readNote(note elf.Note) {
 	switch word := r.Arch.WordSize; note.Type {
 	case noteThread:
 		r.readThread(&c)
+	case noteFloats, noteFXSAVE, noteXSAVE, noteVFP, noteARMTLS, noteSegments:
+		if len(r.Threads) > 0 {
+			r.addToThread(&r.Threads[len(r.Threads)-1], note, &c)
+		}
 	case noteProcess:
 		r.readProcess(&c)
 	case noteSignal:
@@ -79,10 +90,38 @@ func (r *reader) readThread(c *cursor.Cursor) {
 		return
 	}
 	thread.Regs, _ = r.Arch.Decode(saved, r.Arch.ThreadState)
+	// Segment registers follow the general ones.
+	switch rest := *c; r.Arch.Machine {
+	case stdelf.EM_X86_64:
+		rest.Skip(8) // ss
+		thread.Pointer = cpu.Addr(rest.U64())
+	case stdelf.EM_386:
+		const gs = 10
+		r.threadSegment = r.Arch.Order.Uint32(saved[4*gs:]) & 0xffff >> 3
+	default:
+	}
 	if len(r.Threads) == 0 && signal != 0 {
 		thread.Crashed, r.Signal = true, &dump.Signal{Number: signal}
 	}
 	r.Threads = append(r.Threads, thread)
+}
+
+// addToThread reads one of the notes that follow a thread's own.
+func (r *reader) addToThread(thread *dump.Thread, note elf.Note, c *cursor.Cursor) {
+	switch {
+	case note.Type == noteARMTLS:
+		thread.Pointer = cpu.Addr(c.Uint(r.Arch.WordSize))
+	case note.Type == noteSegments:
+		for ; c.Len() >= 16; c.Skip(8) { // struct user_desc
+			if number, base := c.U32(), c.U32(); number == r.threadSegment {
+				thread.Pointer = cpu.Addr(base)
+			}
+		}
+	case note.Type == noteFloats && r.Arch.Machine == stdelf.EM_ARM: // the FPA's, which nothing uses
+	case len(note.Data) > len(thread.Vectors): // each of x86's areas has all that the smaller ones have
+		thread.Vectors = dump.NewVectors(note.Data)
+		thread.Vectors.CopyPreserved(r.Arch, &thread.Regs)
+	}
 }
 
 // readProcess reads an elf_prpsinfo from its end, as the size of its user ids varies.
