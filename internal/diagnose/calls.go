@@ -59,6 +59,8 @@ func fromCalls(frames []report.Frame) []report.Finding {
 			return found(RustPanic, "A Rust panic ended the process: rust_panic was called.")
 		case "runtime.fatalpanic":
 			return found(GoPanic, "A Go panic was not recovered: runtime.fatalpanic was called.")
+		case "runtime.fatalthrow", "runtime.fatalthrow.func1":
+			vague = found(GoFatal, "The Go runtime stopped with a fatal error: runtime.fatalthrow was called.")
 		case "runtime.throw", "runtime.fatal":
 			if message := stringArgument(f, "s"); message != "" {
 				return found(GoFatal, "The Go runtime stopped with a fatal error: %s", message)

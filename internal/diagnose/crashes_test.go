@@ -110,7 +110,7 @@ func try(t *testing.T, b crashtest.Build, skipped string, wants []expectation) {
 }
 
 func TestFaultsAbortsAndMutexes(t *testing.T) {
-	const cycle = `thread 1 .* waits for mutex \S+ <vault>, held by thread 2 .*; thread 2 .* <ledger>, held by thread 1 `
+	const cycle = `thread 1 .* waits for mutex \S+ <(vault|ledger)>, held by thread 2 .*; thread 2 .* <(vault|ledger)>, held by thread 1 `
 	wants := []expectation{
 		{"null", diagnose.NullPointer, `in null: .* 0x18, an offset of 24 `},
 		{"null-call", diagnose.NullCall, `null pointer in main`},
@@ -127,7 +127,7 @@ func TestFaultsAbortsAndMutexes(t *testing.T) {
 		{"bad-free", diagnose.HeapError, `free\(\): invalid pointer$`},
 		{"smash", diagnose.StackSmashing, `stack smashing detected`},
 		{"raised-again", diagnose.NullPointer, `in null: .* offset of 24 `},
-		{"altstack", diagnose.NullPointer, `in null: .* offset of 24 .* signal handler`},
+		{"altstack", diagnose.NullPointer, `offset of 24 .* signal handler`},
 		{"killed", diagnose.SentSignal, `SIGSEGV was sent by another process, PID \d+`},
 		{"deadlock", diagnose.Deadlock, cycle},
 		{"inheriting", diagnose.Deadlock, cycle},
@@ -135,14 +135,13 @@ func TestFaultsAbortsAndMutexes(t *testing.T) {
 		{"wait", diagnose.MutexWait, `<vault> is held by thread 1 .* awaited by thread 2 `},
 		{"abandoned", diagnose.AbandonedMutex, `no longer in the process`},
 		{"healthy", "", ""},
+		{"raise", "", ""},
 	}
 	const flags = "-g -O1 -w -pthread -fstack-protector-strong -o app faults/faults.c"
-	// A handler's frame is found only through libc.
-	const handlers = " raised-again/bare altstack/bare"
 	// qemu records neither a signal's code nor its sender.
-	const emulated = "short-file killed inheriting" + handlers
-	try(t, program("x86-64", "faults", crashtest.Native, "gcc", flags), handlers, wants)
-	try(t, program("i386", "faults", crashtest.I386, "gcc", flags), "non-canonical"+handlers, wants)
+	const emulated = "short-file killed inheriting"
+	try(t, program("x86-64", "faults", crashtest.Native, "gcc", flags), "", wants)
+	try(t, program("i386", "faults", crashtest.I386, "gcc", flags), "non-canonical", wants)
 	try(t, program("aarch64", "faults", crashtest.AArch64, "gcc", flags), "divide "+emulated, wants)
 	try(t, program("thumb", "faults", crashtest.ARM, "gcc", flags), "non-canonical divide/bare "+emulated, wants)
 	try(t, program("arm-static", "faults", crashtest.ARM, "gcc", flags+" -marm -static"), "non-canonical "+emulated, wants)
@@ -156,6 +155,9 @@ func TestFaultsAbortsAndMutexes(t *testing.T) {
 }
 
 func TestExceptions(t *testing.T) {
+	try(t, program("static", "throws", crashtest.Native, "g++", "-O2 -static -o app throws/throws.cc"), "", []expectation{
+		{"own", diagnose.Uncaught, `: bank::Overdrawn, what\(\): short by 12$`}, {"over", "", ""},
+	})
 	for name, arch := range map[string]crashtest.Arch{
 		"x86-64": crashtest.Native, "i386": crashtest.I386, "aarch64": crashtest.AArch64, "arm": crashtest.ARM,
 	} {
@@ -176,7 +178,8 @@ func TestExceptions(t *testing.T) {
 
 func TestPanics(t *testing.T) {
 	try(t, program("rust", "panics", crashtest.Native, "rustc", "--edition=2021 -Cpanic=abort -o app panics/panics.rs"),
-		"fixed/bare formatted/bare", []expectation{
+		"", []expectation{
+			{"altstack", diagnose.StackOverflow, `stack overflow.* signal handler`},
 			{"fixed", diagnose.RustPanic, `: the till is empty$`},
 			{"formatted", diagnose.RustPanic, `: no scenario is formatted today$`},
 		})

@@ -10,6 +10,8 @@ import (
 	"github.com/btfull/btfull/unwind/cpu"
 )
 
+const longestInstruction = 16
+
 // operand works out the address that one instruction uses, for the dumps that
 // do not record it. It knows the common loads and stores, and no others.
 type operand struct {
@@ -25,24 +27,28 @@ func (p *process) usedAddress(frame *unwind.Frame) (_ cpu.Addr, stores, ok bool)
 	if region := p.Memory.Region(frame.PC); !p.modules.IsCode(frame.PC) && (region == nil || region.AccessKnown) {
 		return frame.PC, false, true
 	}
-	const longest = 16
-	code := make([]byte, 2*longest) // with room to read operands past the end
-	if p.modules.Read(frame.PC, code[:longest]) != nil {
+	code := make([]byte, 2*longestInstruction) // with room to read operands past the end
+	if p.modules.Read(frame.PC, code[:longestInstruction]) != nil {
 		return 0, false, false
 	}
 	o := operand{regs: frame.Regs.Unpack()}
-	var addr uint64
-	switch state, _ := p.Arch.StateOf(&o.regs, true); {
-	case p.Arch.Machine == stdelf.EM_AARCH64:
-		addr = o.arm64(binary.LittleEndian.Uint32(code)) & p.Arch.DataMask
-	case state.Thumb:
-		addr = o.thumb(uint32(binary.LittleEndian.Uint16(code)), uint32(binary.LittleEndian.Uint16(code[2:])))
-	case p.Arch.Machine == stdelf.EM_ARM:
-		addr = o.arm(binary.LittleEndian.Uint32(code))
+	state, _ := p.Arch.StateOf(&o.regs, true)
+	addr := p.Arch.Wrap(o.decode(p.Arch, state.Thumb, code))
+	return cpu.Addr(addr), o.stores, !o.unknown
+}
+
+func (o *operand) decode(arch *cpu.Arch, thumb bool, code []byte) uint64 {
+	first := binary.LittleEndian.Uint32(code)
+	switch {
+	case arch.Machine == stdelf.EM_AARCH64:
+		return o.arm64(first) & arch.DataMask
+	case thumb:
+		return o.thumb(first&0xffff, first>>16)
+	case arch.Machine == stdelf.EM_ARM:
+		return o.arm(first)
 	default:
-		addr = o.x86(code, p.Arch.WordSize == 8)
+		return o.x86(code, arch.WordSize == 8)
 	}
-	return cpu.Addr(p.Arch.Wrap(addr)), o.stores, !o.unknown
 }
 
 func (o *operand) reg(n uint32) uint64 {

@@ -63,11 +63,14 @@ func (p *process) rustString(at cpu.Addr) string {
 // goPanic reads the value of the panic that the crashed goroutine is in. By
 // then the runtime has turned an error or a Stringer into its text.
 func (p *process) goPanic() []report.Finding {
+	regs := p.top[0].Regs.Unpack()
+	current, _ := regs.Get(p.goRegister())
+	// A g starts with its stack's bounds, two guards, its newest panic and defer, and its thread.
+	thread := p.word(cpu.Addr(current), 6)
 	for _, g := range p.goroutines() {
-		// A g starts with its stack's bounds, two guards and its newest panic.
 		low, high, panicking := p.word(g, 0), p.word(g, 1), p.word(g, 4)
 		onStack := func(addr cpu.Addr) bool { return low <= addr && addr < high }
-		running := false
+		running := thread != 0 && p.word(g, 6) == thread
 		for i := range p.top {
 			running = running || onStack(p.sp(&p.top[i]))
 		}
@@ -84,6 +87,11 @@ func (p *process) goPanic() []report.Finding {
 	return nil
 }
 
+// goRegister holds the current g, except on i386.
+func (p *process) goRegister() cpu.Reg {
+	return p.Arch.Named(map[stdelf.Machine]string{stdelf.EM_X86_64: "r14", stdelf.EM_AARCH64: "x28", stdelf.EM_ARM: "r10"}[p.Arch.Machine])
+}
+
 // goroutines returns the addresses that may be the crashed goroutine's g.
 func (p *process) goroutines() []cpu.Addr {
 	var all []cpu.Addr
@@ -91,10 +99,9 @@ func (p *process) goroutines() []cpu.Addr {
 	if m == nil || m.Code == nil || m.Code.File.Section(".go.buildinfo") == nil {
 		return nil
 	}
-	name := map[stdelf.Machine]string{stdelf.EM_X86_64: "r14", stdelf.EM_AARCH64: "x28", stdelf.EM_ARM: "r10"}[p.Arch.Machine]
 	for i := range p.top {
 		regs := p.top[i].Regs.Unpack()
-		if g, ok := regs.Get(p.Arch.Named(name)); ok {
+		if g, ok := regs.Get(p.goRegister()); ok {
 			all = append(all, cpu.Addr(g))
 		}
 	}

@@ -42,7 +42,9 @@ func FromProcess(d *dump.Process, modules *module.Set, stacks []unwind.Stack, r 
 	return slices.Concat(p.sender(), p.fault(), p.lastWords(), p.mutexWaits())
 }
 
-func topOf(stack unwind.Stack) []unwind.Frame { return stack.Frames[:min(len(stack.Frames), TopFrames)] }
+func topOf(stack unwind.Stack) []unwind.Frame {
+	return stack.Frames[:min(len(stack.Frames), TopFrames)]
+}
 
 // lastWords finds out why a process ended itself.
 func (p *process) lastWords() []report.Finding {

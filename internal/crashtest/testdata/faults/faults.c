@@ -100,6 +100,7 @@ int main(int argc, char **argv) {
     sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = report, .sa_flags = SA_SIGINFO | SA_ONSTACK}, NULL);
     null();
   }
+  ON("raise") raise(SIGSEGV);
   ON("killed") { signal_later(SIGSEGV); pause(); }
   ON("deadlock") deadlock(SIGABRT, PTHREAD_PRIO_NONE);
   ON("inheriting") deadlock(SIGABRT, PTHREAD_PRIO_INHERIT);
