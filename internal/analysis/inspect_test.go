@@ -136,7 +136,7 @@ func TestExpandingGlobals(t *testing.T) {
 }
 
 func TestPointersLeadToTheDynamicType(t *testing.T) {
-	for _, build := range []string{"gcc-O2", "clang-O0", "arm", "no-vtable-symbols"} {
+	for _, build := range []string{"gcc-O2", "clang-O0", "clang-O2", "arm", "no-vtable-symbols"} {
 		t.Run(build, func(t *testing.T) {
 			in := inspect(t, "classes-"+build, "segfault")
 			in.ends(in.expand(in.global("zoo::flying"), analysis.Expansion{Follow: true}), "diet = zoo::Diet::Plants}")

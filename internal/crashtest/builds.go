@@ -113,6 +113,9 @@ func ValueBuilds() []Build {
 		c.Name, c.Language, c.Scenarios = "kinds-"+b.Name, Kinds, "thread altstack"
 		cxx.Name, cxx.Language, cxx.Scenarios = "classes-"+b.Name, Classes, "segfault"
 		cxx.Compiler = map[string]string{"gcc": "g++", "clang": "clang++"}[b.Compiler]
+		if b.Name == "clang-O2" {
+			cxx.Scenarios = "" // gdb 13 dies on its variables.
+		}
 		both = append(both, c, cxx)
 	}
 	return append(both, Build{

@@ -82,10 +82,11 @@ func (f *Frame) passedFor(formal dwarf.Entry) (expr.Number, error) {
 
 // passed evaluates a parameter of the call that made this frame, in the caller's frame.
 func (f *Frame) passed(matches func(parameter dwarf.Entry) bool) (expr.Number, error) {
-	if f.Caller == nil || f.Function == nil {
+	if f.Caller == nil || f.Function == nil || !f.Process.nest() {
 		return expr.Number{}, ErrOptimizedOut
 	}
-	caller := f.Caller().deeper(f)
+	defer f.Process.unnest()
+	caller := f.Caller()
 	if caller == nil || caller.Exact || caller.Function == nil {
 		return expr.Number{}, ErrOptimizedOut
 	}

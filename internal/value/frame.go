@@ -12,8 +12,8 @@ import (
 	"github.com/btfull/btfull/unwind/cpu"
 )
 
-// maxIndirection bounds the entry values, frame bases and variables that one location goes through.
-const maxIndirection = 16
+// Bounds on the entry values, frame bases and variables that one location goes through: in depth, and in all.
+const maxIndirection, maxNested = 16, 256
 
 // Frame is a physical frame, as the locations of variables see it.
 type Frame struct {
@@ -32,19 +32,21 @@ type Frame struct {
 	// Interrupted returns the frame at the end of this one's calls, if they are
 	// few and stay inside its module, or else nil. It is not set in that frame itself.
 	Interrupted func() *Frame
-
-	depth int
 }
 
-// deeper returns a copy of f for an evaluation inside another, or nil when that goes too far.
-func (f *Frame) deeper(than *Frame) *Frame {
-	if f == nil || than.depth >= maxIndirection {
-		return nil
+// nest starts an evaluation inside another, unless that goes too far. unnest ends it.
+func (p *Process) nest() bool {
+	if p.depth == 0 {
+		p.nested = 0
 	}
-	inner := *f
-	inner.depth = than.depth + 1
-	return &inner
+	if p.depth >= maxIndirection || p.nested >= maxNested {
+		return false
+	}
+	p.depth, p.nested = p.depth+1, p.nested+1
+	return true
 }
+
+func (p *Process) unnest() { p.depth-- }
 
 // env returns the environment of the expressions in e's unit.
 func (f *Frame) env(e dwarf.Entry) *expr.Env {
@@ -80,24 +82,28 @@ func (f *Frame) variable(e dwarf.Entry, language dwarf.Language) variable {
 }
 
 func (f *Frame) base() (uint64, error) {
-	inner := f.deeper(f)
-	if inner == nil || f.Function == nil {
+	if f.Function == nil || !f.Process.nest() {
 		return 0, ErrOptimizedOut
 	}
+	defer f.Process.unnest()
 	code, err := f.Function.Entry.Attr(stddwarf.AttrFrameBase).Expression(f.Module.FileAddr(f.LookupPC()))
 	if err != nil || len(code) == 0 {
 		return 0, ErrOptimizedOut
 	}
-	return expr.Value(code, inner.env(f.Function.Entry))
+	const opCallFrameCFA = 0x9c
+	if len(code) == 1 && code[0] == opCallFrameCFA && f.CFA != 0 { // nearly always
+		return uint64(f.CFA), nil
+	}
+	return expr.Value(code, f.env(f.Function.Entry))
 }
 
 // number returns the value of an integer variable.
 func (f *Frame) number(e dwarf.Entry) (int64, error) {
-	inner := f.deeper(f)
-	if inner == nil {
+	if !f.Process.nest() {
 		return 0, ErrOptimizedOut
 	}
-	return inner.read(f.variable(e, e.Language())).Int()
+	defer f.Process.unnest()
+	return f.read(f.variable(e, e.Language())).Int()
 }
 
 // read finds where a variable is.
@@ -111,6 +117,10 @@ func (f *Frame) read(v variable) Value {
 		return Value{Type: t, err: v.err}
 	case v.constant.Valid():
 		return t.constant(v.constant, f.Module)
+	}
+	if at, ok := f.slotOf(v.location); ok && v.location[0] == opFbreg { // the usual case, without an evaluator
+		base, err := f.base()
+		return Value{Type: t, offset: int64(base) + at.number, err: unavailable(err)}
 	}
 	location, err := expr.Locate(v.location, f.env(v.entry))
 	if err != nil {

@@ -231,6 +231,9 @@ func (l *Loader) fillAggregate(tree *report.Value, live *report.Live, v Value, a
 			return nil
 		}
 	}
+	if t.Len() <= repeatThreshold {
+		tree.Children = slices.Grow(tree.Children, int(t.Len()))
+	}
 	return l.fillView(tree, live, View{Children: Elements(v), Empty: "{}"}, at)
 }
 

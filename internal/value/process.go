@@ -29,6 +29,7 @@ type Process struct {
 	calls   map[[2]cpu.Addr]call // by return address and callee
 
 	runtimeSymbols map[string]cpu.Addr
+	depth, nested  int
 }
 
 // NewProcess returns a reader of the values in a process.
