@@ -47,6 +47,8 @@ type Walker struct {
 	Steppers []cpu.Stepper
 	// IsCode reports whether an address may be executable.
 	IsCode func(cpu.Addr) bool
+	// Complete, if set, may add to a caller's registers those that follow from the others.
+	Complete func(*cpu.State)
 }
 
 // position identifies a frame well enough to notice a walk that goes in circles.
@@ -81,6 +83,9 @@ func (w *Walker) Walk(ctx context.Context, regs cpu.Regs) (Stack, error) {
 		before := w.position(&state)
 		if state, ok = w.Arch.StateOf(&step.Caller, step.Interrupted); !ok || state.PC == 0 && !state.Exact {
 			return Stack{frames, Outermost}, nil
+		}
+		if state.Callee = before.pc; w.Complete != nil {
+			w.Complete(&state)
 		}
 		if now := w.position(&state); now.sp <= before.sp {
 			if now == before || fallen[now] {

@@ -4,11 +4,13 @@ import (
 	stdelf "debug/elf"
 	"strings"
 
+	"github.com/btfull/btfull/internal/dump"
 	"github.com/btfull/btfull/internal/module"
 	"github.com/btfull/btfull/unwind/cfi"
 	"github.com/btfull/btfull/unwind/cpu"
 	"github.com/btfull/btfull/unwind/ehabi"
 	"github.com/btfull/btfull/unwind/insn"
+	"github.com/btfull/btfull/unwind/recovery"
 	"github.com/btfull/btfull/unwind/sigframe"
 )
 
@@ -18,6 +20,8 @@ type code struct {
 	arch    *cpu.Arch
 	decoder insn.Decoder
 	signals *sigframe.Stepper
+	memory  *dump.Memory
+	atHand  map[*module.Module]*recovery.Module
 }
 
 func (c code) frameTables(pc cpu.Addr) ([]*cfi.Table, cpu.Addr) {
@@ -57,12 +61,47 @@ func (c code) IsReturn(value uint64) bool {
 	return c.IsCode(addr) && c.signals.IsTrampoline(addr) || c.IsCode(addr-1) && len(c.decoder.CallsBefore(value)) > 0
 }
 
-// whenInterrupted applies a stepper only to frames that stand at an exact PC.
-type whenInterrupted struct{ cpu.Stepper }
+// ModuleAt implements [recovery.Process].
+func (c code) ModuleAt(pc cpu.Addr) *recovery.Module {
+	m := c.At(pc)
+	if m == nil || m.Code == nil {
+		return nil
+	}
+	if c.atHand[m] == nil {
+		c.atHand[m] = &recovery.Module{File: m.Code.File, Bias: m.Bias, Tables: m.FrameTables(), Symbols: m.Symbols()}
+	}
+	return c.atHand[m]
+}
 
-func (w whenInterrupted) Step(frame *cpu.State, step *cpu.Step) error {
-	if !frame.Exact {
+// SameModule implements [recovery.Process].
+func (c code) SameModule(a, b cpu.Addr) bool { return c.At(a) == c.At(b) }
+
+// IsKernel implements [recovery.Process].
+func (c code) IsKernel(pc cpu.Addr) bool { return c.At(pc) != nil && c.At(pc).Role == dump.VDSO }
+
+// Stack implements [recovery.Process]. After an overflow, SP is below the stack.
+func (c code) Stack(sp cpu.Addr) (start, end cpu.Addr) {
+	const maxOverflow = 1 << 20
+	for _, region := range c.memory.From(sp) {
+		if region.Start > sp+maxOverflow {
+			break
+		}
+		if region.Dumped > 0 && region.Access&stdelf.PF_W != 0 {
+			return max(sp, region.Start), region.End
+		}
+	}
+	return 0, 0
+}
+
+// onlyIf applies a stepper to some frames alone.
+type onlyIf struct {
+	applies func(*cpu.State) bool
+	cpu.Stepper
+}
+
+func (o onlyIf) Step(frame *cpu.State, step *cpu.Step) error {
+	if !o.applies(frame) {
 		return cpu.ErrNoRule
 	}
-	return w.Stepper.Step(frame, step)
+	return o.Stepper.Step(frame, step)
 }

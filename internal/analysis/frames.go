@@ -40,13 +40,14 @@ func (c *crash) report(ctx context.Context, detail Detail) (*report.Report, erro
 			Frames: reportFrames(stack.Frames, calls, tailCalls), End: c.end(stack),
 		}
 	}
+	r.Findings = c.findings(ctx, r)
 	return r, ctx.Err()
 }
 
 // describe looks up each distinct site of every stack once.
-func (c *crash) describe(ctx context.Context, detail Detail) (map[cpu.Site][]module.Call, map[[2]cpu.Site][]cpu.Addr, error) {
+func (c *crash) describe(ctx context.Context, detail Detail) (map[cpu.Site][]module.Call, map[[2]cpu.Site][]cpu.Site, error) {
 	calls := map[cpu.Site][]module.Call{}
-	tailCalls := map[[2]cpu.Site][]cpu.Addr{}
+	tailCalls := map[[2]cpu.Site][]cpu.Site{}
 	for _, stack := range c.stacks {
 		for i, frame := range stack.Frames {
 			calls[frame.Site] = nil
@@ -59,14 +60,18 @@ func (c *crash) describe(ctx context.Context, detail Detail) (map[cpu.Site][]mod
 		return nil, nil, err
 	}
 	for pair := range tailCalls {
-		tailCalls[pair] = c.modules.TailCalls(ctx, pair[0], pair[1])
-		for _, pc := range tailCalls[pair] {
-			if site := (cpu.Site{PC: pc}); calls[site] == nil {
+		for _, pc := range c.modules.TailCalls(ctx, pair[0], pair[1]) {
+			site := cpu.Site{PC: pc}
+			if tailCalls[pair] = append(tailCalls[pair], site); calls[site] == nil {
 				calls[site] = nil
 			}
 		}
 	}
-	return calls, tailCalls, c.fillCalls(ctx, calls, detail)
+	if err := c.fillCalls(ctx, calls, detail); err != nil {
+		return nil, nil, err
+	}
+	c.nameGaps(calls, tailCalls)
+	return calls, tailCalls, nil
 }
 
 // fillCalls describes the sites that have no calls yet, with modules side by side.
@@ -109,13 +114,13 @@ type place struct {
 	isTail bool
 }
 
-func placesOf(physical []unwind.Frame, calls map[cpu.Site][]module.Call, tailCalls map[[2]cpu.Site][]cpu.Addr) []place {
+func placesOf(physical []unwind.Frame, calls map[cpu.Site][]module.Call, tailCalls map[[2]cpu.Site][]cpu.Site) []place {
 	places := make([]place, 0, len(physical)+8)
 	for i, frame := range physical {
 		if i > 0 {
-			for _, pc := range tailCalls[[2]cpu.Site{physical[i-1].Site, frame.Site}] {
+			for _, site := range tailCalls[[2]cpu.Site{physical[i-1].Site, frame.Site}] {
 				// Like gdb, show one frame for a tail call: its innermost call.
-				places = append(places, place{physical: i, site: cpu.Site{PC: pc}, isTail: true})
+				places = append(places, place{physical: i, site: site, isTail: true})
 			}
 		}
 		for call := range calls[frame.Site] {
@@ -127,19 +132,27 @@ func placesOf(physical []unwind.Frame, calls map[cpu.Site][]module.Call, tailCal
 	return places
 }
 
-func reportFrames(physical []unwind.Frame, calls map[cpu.Site][]module.Call, tailCalls map[[2]cpu.Site][]cpu.Addr) []report.Frame {
+func reportFrames(physical []unwind.Frame, calls map[cpu.Site][]module.Call, tailCalls map[[2]cpu.Site][]cpu.Site) []report.Frame {
 	places := placesOf(physical, calls, tailCalls)
 	frames := make([]report.Frame, len(places))
+	scanned := false
 	for i, at := range places {
 		f := &frames[i]
 		switch *f = calls[at.site][at.call].Frame; {
+		case at.isTail && at.site.Exact:
+			f.Trust, f.HideAddress = report.TrustImport, true
+			continue
 		case at.isTail:
 			f.Trust, f.Inline = report.TrustTailCall, false
 			continue
 		case physical[at.physical].Signal:
 			*f = report.Frame{PC: f.PC, Module: f.Module, Offset: f.Offset, Signal: true, Function: "<signal handler called>"}
 		}
+		// What is unwound from a guess is no more certain than the guess.
 		f.Trust = report.Trust(physical[at.physical].Method)
+		if scanned = scanned || f.Trust == report.TrustScan; scanned && !f.Trust.Guessed() {
+			f.Trust = report.TrustScan
+		}
 	}
 	return frames
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/btfull/btfull/unwind/fp"
 	"github.com/btfull/btfull/unwind/insn"
 	"github.com/btfull/btfull/unwind/prologue"
+	"github.com/btfull/btfull/unwind/recovery"
 	"github.com/btfull/btfull/unwind/sigframe"
 )
 
@@ -29,10 +30,11 @@ type crash struct {
 	modules  *module.Set
 	progress func(task string, done, total int64)
 	// stacks has one entry for each of the process's threads.
-	stacks []unwind.Stack
+	stacks   []unwind.Stack
+	recovery *recovery.Stepper
 
 	calls     map[cpu.Site][]module.Call
-	tailCalls map[[2]cpu.Site][]cpu.Addr // by callee and caller
+	tailCalls map[[2]cpu.Site][]cpu.Site // by callee and caller
 
 	values    *value.Process
 	lastStack liveStack
@@ -44,18 +46,25 @@ type crash struct {
 func (c *crash) walker() *unwind.Walker {
 	arch, modules := c.process.Arch, c.modules
 	stack := cpu.NewReader(arch, modules)
-	code := code{modules, arch, insn.NewDecoder(arch, modules), sigframe.New(arch, modules)}
+	code := code{modules, arch, insn.NewDecoder(arch, modules), sigframe.New(arch, modules), c.process.Memory, map[*module.Module]*recovery.Module{}}
 	instructions := prologue.NewStepper(arch, modules, code)
-	return &unwind.Walker{Arch: arch, IsCode: modules.IsCode, Steppers: []cpu.Stepper{
+	known := []cpu.Stepper{
 		fp.BadCall{Stack: stack, IsCode: modules.IsCode, IsReturn: code.IsReturn},
 		code.signals,
 		cfi.NewStepper(arch, modules, code.frameTables),
 		// ARM's tables are right only at calls, not halfway through a prologue.
-		whenInterrupted{instructions},
+		onlyIf{func(frame *cpu.State) bool { return frame.Exact }, instructions},
 		ehabi.NewStepper(arch, modules, code.exceptionTable),
 		instructions,
+	}
+	c.recovery = recovery.NewStepper(arch, modules, code, known...)
+	// JIT code keeps frame pointers. In a library, one may be an outer function's and skip frames.
+	inModule := func(frame *cpu.State) bool { return modules.At(frame.LookupPC()) != nil }
+	return &unwind.Walker{Arch: arch, IsCode: modules.IsCode, Complete: c.recovery.Complete, Steppers: append(slices.Clip(known),
+		onlyIf{inModule, c.recovery},
 		fp.Stepper{Stack: stack, IsReturn: code.IsReturn},
-	}}
+		onlyIf{func(frame *cpu.State) bool { return !inModule(frame) }, c.recovery},
+	)}
 }
 
 func (c *crash) walk(ctx context.Context) error {

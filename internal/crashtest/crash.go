@@ -20,6 +20,8 @@ type Crash struct {
 	// bits hold the signature, so gdb cannot remove it.
 	Twin string
 	Arch Arch
+	// Bare keeps every library from gdb.
+	Bare bool
 }
 
 // Files returns the core and the program's own files.

@@ -33,7 +33,9 @@ func (c Crash) GDBArgs(commands ...string) []string {
 	if c.DebugFiles != nil {
 		setup = append(setup, "set debug-file-directory /usr/lib/debug:"+filepath.Dir(c.Executable))
 	}
-	if c.Sysroot != "" {
+	if c.Bare {
+		setup = append(setup, "set sysroot /nonexistent", "set debug-file-directory /nonexistent")
+	} else if c.Sysroot != "" {
 		setup = append(setup, "set sysroot "+c.Sysroot, "set solib-search-path "+filepath.Dir(c.Executable))
 	}
 	args := []string{"-nx", "-batch"}

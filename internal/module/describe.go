@@ -19,8 +19,8 @@ type Call struct {
 	Scope *dwarf.Frame
 }
 
-// name returns the one call that the symbol table knows at a site. m may be nil.
-func (m *Module) name(site cpu.Site) Call {
+// Named returns the one call that the symbol table knows at a site. m may be nil.
+func (m *Module) Named(site cpu.Site) Call {
 	call := Call{Frame: report.Frame{PC: report.Addr(site.PC)}}
 	if m == nil {
 		return call
@@ -65,7 +65,7 @@ func (m *Module) Describe(ctx context.Context, sites []cpu.Site, useDWARF bool) 
 
 func (m *Module) calls(site cpu.Site, scopes []dwarf.Frame) []Call {
 	if len(scopes) == 0 {
-		return []Call{m.name(site)}
+		return []Call{m.Named(site)}
 	}
 	base := Call{Frame: report.Frame{PC: report.Addr(site.PC), Module: m.Name, Offset: report.Addr(site.PC - m.Start)}}
 	calls := slices.Repeat([]Call{base}, len(scopes))
@@ -82,7 +82,7 @@ func (m *Module) calls(site cpu.Site, scopes []dwarf.Frame) []Call {
 			call.Dir = scope.Dir
 		}
 		if call.Function == "" && !call.Inline {
-			call.Function = m.name(site).Function
+			call.Function = m.Named(site).Function
 		}
 	}
 	return calls

@@ -72,7 +72,8 @@ const (
 	TrustPrologue     Trust = "prologue"      // the function's own instructions
 	TrustFramePointer Trust = "frame-pointer" // the chain of frame pointers
 	TrustScan         Trust = "scan"          // a search of the stack
+	TrustImport       Trust = "import"        // the caller's PLT names it, in a library that is missing
 )
 
 // Guessed reports whether a frame found this way could be wrong.
-func (t Trust) Guessed() bool { return t == TrustFramePointer || t == TrustScan }
+func (t Trust) Guessed() bool { return t == TrustFramePointer || t == TrustScan || t == TrustImport }

@@ -28,11 +28,13 @@ type textWriter struct {
 	full bool
 	// libraries has the path of each module that gdb would name after "from".
 	libraries map[string]string
+	missing   map[string]bool
 }
 
 func newTextWriter(r *Report, out io.StringWriter, full bool) *textWriter {
-	w := &textWriter{r, out, full, map[string]string{}}
+	w := &textWriter{r, out, full, map[string]string{}, map[string]bool{}}
 	for _, m := range r.Modules {
+		w.missing[m.Name] = m.Has == HasNothing || m.Has == HasWrongBuild
 		if !m.Main && strings.Contains(m.Path, "/") { // the vDSO is no file
 			w.libraries[m.Name] = m.Path
 		}
@@ -70,7 +72,7 @@ func (w *textWriter) thread(t *Thread, folded []Recursion) {
 			i, folded = last, folded[1:]
 		}
 		f := &t.Frames[i]
-		w.line(w.frameLine(f, i, w.libraries[f.Module]))
+		w.line(w.frameLine(f, i, w.libraries[f.Module], w.missing[f.Module]))
 		if w.full {
 			w.locals(f)
 		}
@@ -130,7 +132,7 @@ func (t *Thread) heading() string {
 	return fmt.Sprintf("Thread %d (LWP %d):", t.Number, t.ID)
 }
 
-func (r *Report) frameLine(f *Frame, number int, library string) string {
+func (r *Report) frameLine(f *Frame, number int, library string, missing bool) string {
 	var b strings.Builder
 	b.Grow(160)
 	b.WriteString("#" + strconv.Itoa(number) + " ")
@@ -143,7 +145,9 @@ func (r *Report) frameLine(f *Frame, number int, library string) string {
 		if !f.HideAddress {
 			b.WriteString(f.PC.Padded(r.AddressDigits()) + " in ")
 		}
-		if f.Function == "" {
+		if f.Function == "" && missing {
+			b.WriteString(f.Module + "+" + f.Offset.String())
+		} else if f.Function == "" {
 			b.WriteString("??")
 		}
 		b.WriteString(f.Function + f.Signature + " (" + r.Arguments(f) + ")")

@@ -61,6 +61,15 @@ type SignalFrame struct {
 	Registers []Reg
 	// Zero, unless it is 0, is the offset of a word that the kernel always clears.
 	Zero uint64
+	// Marks tell the frame from other data when the trampoline's code is not at hand.
+	Marks []Mark
+}
+
+// Mark is a constant in a signal frame, at an offset from its saved registers.
+type Mark struct {
+	Offset int64
+	Size   int
+	Value  uint64
 }
 
 // ForMachine returns the table for a kind of ELF file, or nil.

@@ -37,6 +37,8 @@ func (s Site) LookupPC() Addr {
 type State struct {
 	Site
 	Regs Regs
+	// Callee is the PC of the frame that this one called, or 0.
+	Callee Addr
 	// Thumb is set on ARM when the frame runs Thumb code.
 	Thumb bool
 }

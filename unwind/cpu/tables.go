@@ -23,6 +23,8 @@ func AMD64() *Arch {
 		Trampolines: []string{"\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05", "\xb8\x0f\x00\x00\x00\x0f\x05"},
 		Context:     40, Zero: 8,
 		Registers: a.list("r8 r9 r10 r11 r12 r13 r14 r15 rdi rsi rbp rbx rdx rax rcx rsp rip"),
+		// The selectors cs, gs and fs; uc_link; and the top of uc_flags.
+		Marks: []Mark{{144, 6, 0x33}, {-32, 8, 0}, {-39, 7, 0}},
 	}}
 	return a
 }
@@ -39,9 +41,11 @@ func I386() *Arch {
 	a.Preserved = SetOf(a.list("ebx ebp esi edi")...)
 	a.ThreadState = a.list("ebx ecx edx esi edi ebp eax - - - - - eip - - esp")
 	context := a.list("- - - - edi esi ebp esp ebx edx ecx eax - - eip")
+	// ds and es, cs, and ss, as a 64-bit kernel sets them. The vDSO has the trampolines on others.
+	marks := []Mark{{8, 2, 0x2b}, {12, 2, 0x2b}, {60, 2, 0x23}, {72, 2, 0x2b}}
 	a.SignalFrames = []SignalFrame{
-		{Trampolines: []string{"\x58\xb8\x77\x00\x00\x00\xcd\x80"}, Context: 4, Registers: context},
-		{Trampolines: []string{"\xb8\xad\x00\x00\x00\xcd\x80"}, Context: 12 + sigInfoSize + 20, Registers: context},
+		{Trampolines: []string{"\x58\xb8\x77\x00\x00\x00\xcd\x80"}, Context: 4, Registers: context, Marks: marks},
+		{Trampolines: []string{"\xb8\xad\x00\x00\x00\xcd\x80"}, Context: 12 + sigInfoSize + 20, Registers: context, Marks: marks},
 	}
 	return a
 }
@@ -61,6 +65,7 @@ func ARM64() *Arch {
 	a.SignalFrames = []SignalFrame{{
 		Trampolines: []string{"\x68\x11\x80\xd2\x01\x00\x00\xd4"},
 		Context:     sigInfoSize + 184, Zero: sigInfoSize + 8, Registers: a.ThreadState,
+		Marks: []Mark{{280, 4, 0x46508001}, {284, 4, 528}}, // the header of the floating-point state
 	}}
 	return a
 }
@@ -87,9 +92,10 @@ func ARM() *Arch {
 			call + "\x27\x00\xdf", "\x4f\xf0" + call + "\x07\x00\xdf",
 		}
 	}
+	marks := []Mark{{200, 4, 0x56465001}, {204, 4, 288}} // the header of the floating-point state
 	a.SignalFrames = []SignalFrame{
-		{Trampolines: trampolines("\x77"), Context: 32, Registers: a.ThreadState},
-		{Trampolines: trampolines("\xad"), Context: sigInfoSize + 32, Registers: a.ThreadState},
+		{Trampolines: trampolines("\x77"), Context: 32, Registers: a.ThreadState, Marks: marks},
+		{Trampolines: trampolines("\xad"), Context: sigInfoSize + 32, Registers: a.ThreadState, Marks: marks},
 	}
 	return a
 }

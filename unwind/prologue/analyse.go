@@ -23,31 +23,24 @@ type Analyser struct {
 }
 
 // explore yields each instruction that can be reached from start, with the
-// state before it. A call may never return, so what follows one is tried last.
-func (a Analyser) explore(start cpu.Addr, thumb bool, budget int) iter.Seq2[*machine, *insn.Insn] {
+// state before it. A call may never return, so what follows one is tried late.
+// Last, with cases set, comes the code that only a jump table can lead to.
+func (a Analyser) explore(start cpu.Addr, thumb bool, budget int, cases bool) iter.Seq2[*machine, *insn.Insn] {
 	return func(yield func(*machine, *insn.Insn) bool) {
 		seen := map[cpu.Addr]bool{}
-		branches, afterCalls := []machine{newMachine(start)}, []machine(nil)
-		for len(branches)+len(afterCalls) > 0 {
-			if len(branches) == 0 {
-				branches, afterCalls = afterCalls, nil
-			}
-			m := branches[0]
-			for branches = branches[1:]; !seen[m.pc]; {
+		p := paths{branches: []machine{newMachine(start)}}
+		for m, ok := p.next(); ok; m, ok = p.next() {
+			for !seen[m.pc] {
 				seen[m.pc] = true
 				in := a.Decoder.At(m.pc, thumb)
 				if len(seen) > budget || !yield(&m, &in) {
 					return
 				}
 				m.run(a.Arch, &in)
-				if (in.Flow == insn.Branch || in.Flow == insn.Jump) && in.Target != 0 && !seen[in.Target] {
-					m.pc = in.Target
-					branches = append(branches, m)
+				if cases && in.Flow == insn.Jump && in.Target == 0 && m.get(a.Arch.SP) != (value{base: a.Arch.SP}) {
+					p.atTable = new(m)
 				}
-				if m.pc = in.End(); in.Flow == insn.Call {
-					afterCalls = append(afterCalls, m)
-				}
-				if in.Flow != insn.Next && in.Flow != insn.Branch {
+				if !p.fork(&m, &in) {
 					break
 				}
 			}
@@ -55,23 +48,70 @@ func (a Analyser) explore(start cpu.Addr, thumb bool, budget int) iter.Seq2[*mac
 	}
 }
 
+// paths is the code that is yet to be explored, in order of trust.
+type paths struct {
+	branches, afterCalls []machine
+	// afterJumps has addresses that nothing falls into, to be run in the state atTable.
+	afterJumps []cpu.Addr
+	atTable    *machine
+}
+
+// fork notes where an instruction leads, and reports whether m goes straight on.
+func (p *paths) fork(m *machine, in *insn.Insn) bool {
+	if (in.Flow == insn.Branch || in.Flow == insn.Jump) && in.Target != 0 {
+		m.pc = in.Target
+		p.branches = append(p.branches, *m)
+	}
+	switch m.pc = in.End(); in.Flow {
+	case insn.Next, insn.Branch:
+		return true
+	case insn.Call:
+		p.afterCalls = append(p.afterCalls, *m)
+	default:
+		p.afterJumps = append(p.afterJumps, m.pc)
+	}
+	return false
+}
+
+func (p *paths) next() (m machine, ok bool) {
+	if len(p.branches) == 0 {
+		p.branches, p.afterCalls = p.afterCalls, nil
+	}
+	switch {
+	case len(p.branches) > 0:
+		m, p.branches = p.branches[0], p.branches[1:]
+	case len(p.afterJumps) > 0 && p.atTable != nil:
+		m = *p.atTable
+		m.pc, p.afterJumps = p.afterJumps[0], p.afterJumps[1:]
+	default:
+		return m, false
+	}
+	return m, true
+}
+
 // FromEntry returns the rules at a site in the function that starts at entry,
 // or nil. The CFA is given by SP wherever the frame has a fixed size.
 func (a Analyser) FromEntry(entry cpu.Addr, site cpu.Site, thumb bool) *cfi.Row {
-	// Code that only a jump table or an exception leads to runs in the full frame.
+	row, _ := a.AtSite(entry, site, thumb)
+	return row
+}
+
+// AtSite is FromEntry, and also says whether the code was followed all the way to the site.
+func (a Analyser) AtSite(entry cpu.Addr, site cpu.Site, thumb bool) (row *cfi.Row, reached bool) {
+	// Code that only an exception leads to runs in the full frame.
 	var deepest *machine
-	for m, in := range a.explore(entry, thumb, maxFromEntry) {
+	for m, in := range a.explore(entry, thumb, maxFromEntry, true) {
 		if pc := site.LookupPC(); pc >= in.Addr && pc < in.End() {
-			return a.rowAfterEntry(m)
+			return a.rowAfterEntry(m), true
 		}
 		if deepest == nil && (in.Flow == insn.Call || in.Flow == insn.Jump && in.Target == 0) && m.get(a.Arch.SP) != (value{base: a.Arch.SP}) {
 			deepest = new(*m)
 		}
 	}
 	if deepest == nil {
-		return nil
+		return nil, false
 	}
-	return a.rowAfterEntry(deepest)
+	return a.rowAfterEntry(deepest), false
 }
 
 // rowAfterEntry turns a state in terms of the function's entry into rules.
@@ -103,7 +143,7 @@ func (a Analyser) rowAfterEntry(m *machine) *cfi.Row {
 // needs no symbol, but finds nothing in a function that never returns.
 func (a Analyser) ToReturn(site cpu.Site, thumb bool) iter.Seq[*cfi.Row] {
 	return func(yield func(*cfi.Row) bool) {
-		for m, in := range a.explore(site.PC, thumb, maxToReturn) {
+		for m, in := range a.explore(site.PC, thumb, maxToReturn, false) {
 			if in.Flow != insn.Return {
 				continue
 			}
@@ -137,4 +177,16 @@ func (a Analyser) rowBeforeReturn(m *machine, site cpu.Site) *cfi.Row {
 		row.Rules = append(row.Rules, rule)
 	}
 	return row
+}
+
+// Jumps returns the jumps and branches that can be reached from a function's
+// entry. Of those through a register it has only the possible tail calls.
+func (a Analyser) Jumps(entry cpu.Addr, thumb bool) []insn.Insn {
+	var jumps []insn.Insn
+	for m, in := range a.explore(entry, thumb, maxFromEntry, false) {
+		if (in.Flow == insn.Jump || in.Flow == insn.Branch) && (in.Target != 0 || m.get(a.Arch.SP) == value{base: a.Arch.SP}) {
+			jumps = append(jumps, *in)
+		}
+	}
+	return jumps
 }

@@ -46,6 +46,21 @@ func Restore(stack *cpu.Reader, layout *cpu.SignalFrame, sp cpu.Addr, step *cpu.
 	return err
 }
 
+// Recognise returns the layout of the signal frame that starts at sp, judging
+// by the stack alone, or nil.
+func Recognise(stack *cpu.Reader, sp cpu.Addr) *cpu.SignalFrame {
+	for i := range stack.SignalFrames {
+		layout := &stack.SignalFrames[i]
+		if !slices.ContainsFunc(layout.Marks, func(mark cpu.Mark) bool {
+			value, err := stack.Uint(sp+cpu.Addr(layout.Context)+cpu.Addr(mark.Offset), mark.Size)
+			return err != nil || value != mark.Value
+		}) {
+			return layout
+		}
+	}
+	return nil
+}
+
 func (s *Stepper) identify(pc, sp cpu.Addr) *cpu.SignalFrame {
 	for i := range s.stack.SignalFrames {
 		layout := &s.stack.SignalFrames[i]

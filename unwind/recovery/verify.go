@@ -1,0 +1,101 @@
+package recovery
+
+import (
+	stdelf "debug/elf"
+	"errors"
+
+	"github.com/btfull/btfull/unwind/cpu"
+)
+
+const (
+	// enoughLinks is a chain of calls too long to be left over by chance.
+	enoughLinks = 256
+	// maxPointerSearch bounds each range in which a callback's address is sought.
+	maxPointerSearch = 16 << 20
+)
+
+// chain is the outcome of unwinding on from a candidate.
+type chain struct {
+	holds bool
+	// next is where the stack goes on in missing code. It is nil for a chain
+	// that cannot be left over, such as one that ends with main.
+	next *cpu.State
+}
+
+// verify unwinds on from a frame. Each return address must follow a call that
+// can reach the frame below it, until the chain ends or leaves the code at hand.
+func (s *Stepper) verify(state cpu.State) chain {
+	for range enoughLinks {
+		pc := state.LookupPC()
+		m := s.process.ModuleAt(pc)
+		if m == nil {
+			return chain{true, &state}
+		}
+		s.Complete(&state)
+		next, ret, err := s.stepKnown(&state)
+		sp, _ := next.Regs.Get(s.stack.SP)
+		var step cpu.Step
+		switch {
+		case errors.Is(err, cpu.ErrOutermost) || m.isEntry(pc):
+			return chain{true, nil}
+		case err != nil || !s.process.IsCode(next.LookupPC()) && !s.process.IsCode(next.PC):
+			return chain{}
+		case s.stepSignalFrame(cpu.Addr(sp), &step):
+			next, _ = s.stack.StateOf(&step.Caller, true)
+		case s.process.ModuleAt(next.LookupPC()) == nil:
+			f := m.functionAt(pc)
+			if f.name == "main" || f.name == "main.cold" {
+				return chain{true, nil}
+			}
+			return chain{s.process.IsKernel(pc) || s.mayBeCallback(m, f, &next), &next}
+		default:
+			if r := s.reachOf(ret); r == nil || !s.leadsInto(r, pc) {
+				return chain{}
+			}
+		}
+		state = next
+	}
+	return chain{true, nil}
+}
+
+// stepKnown steps by the steppers that need the code. ret is the caller's PC as it was stored.
+func (s *Stepper) stepKnown(state *cpu.State) (next cpu.State, ret uint64, err error) {
+	for _, stepper := range s.known {
+		var step cpu.Step
+		if err = stepper.Step(state, &step); errors.Is(err, cpu.ErrOutermost) {
+			break
+		}
+		if err == nil {
+			next, _ = s.stack.StateOf(&step.Caller, step.Interrupted)
+			next.Callee = state.PC
+			ret, _ = step.Caller.Get(s.stack.PC)
+			break
+		}
+	}
+	return next, ret, err
+}
+
+// mayBeCallback reports whether another module could have called a function. A
+// dead frame's return address is often overwritten by a library's, and only this tells.
+func (s *Stepper) mayBeCallback(m *Module, f function, caller *cpu.State) bool {
+	if f.start == 0 {
+		return true
+	}
+	may, seen := s.callbacks[f.start]
+	if seen {
+		return may
+	}
+	sp, _ := caller.Regs.Get(s.stack.SP)
+	start, end := s.process.Stack(cpu.Addr(sp))
+	may = holdsPointer(s.stack, start, min(end, start+maxScan), f.start) || !m.callsDirectly(f.start)
+	for _, segment := range m.File.Segments {
+		if start := cpu.Addr(segment.Addr) + m.Bias; !may && segment.Type == stdelf.PT_LOAD {
+			may = holdsPointer(s.stack, start, start+cpu.Addr(min(segment.MemSize, maxPointerSearch)), f.start)
+		}
+	}
+	if !may && f.name != "" {
+		may = m.File.Exports(f.name)
+	}
+	s.callbacks[f.start] = may
+	return may
+}
