@@ -41,13 +41,12 @@ type symbol struct {
 
 // Symbols is a symbol table indexed by address. It is safe for concurrent use.
 type Symbols struct {
-	// Complete is false for a table of exported symbols alone.
-	Complete bool
-
 	file     *File
 	byAddr   []symbol
 	names    blob.Reader
 	allNames func() []byte
+	// more has the symbols of MiniDebugInfo, which leaves out the exported ones.
+	more *Symbols
 }
 
 // HasSymbolTable reports whether the file has more than its exported symbols.
@@ -68,11 +67,14 @@ func (f *File) symbolSize() int { return 8 + 2*f.WordSize }
 // Symbols reads the full symbol table, or else the dynamic one. A file with
 // neither gives an empty table.
 func (f *File) Symbols() (*Symbols, error) {
-	t := &Symbols{file: f, Complete: f.HasSymbolTable()}
+	t := &Symbols{file: f}
 	t.allNames = sync.OnceValue(func() []byte {
 		raw, _ := blob.Read(t.names, 0, t.names.Size())
 		return raw
 	})
+	if inner := f.miniDebugInfo(); inner != nil && inner.HasSymbolTable() {
+		t.more, _ = inner.Symbols()
+	}
 	var entries blob.Reader
 	if s := cmp.Or(f.sectionOfType(elf.SHT_SYMTAB), f.sectionOfType(elf.SHT_DYNSYM)); s != nil {
 		sections, _ := f.sections()
@@ -147,6 +149,11 @@ func (t *Symbols) Lookup(addr Addr) (Symbol, bool) {
 			}
 		}
 	}
+	if t.more != nil {
+		if inner, ok := t.more.Lookup(addr); ok {
+			return inner, true
+		}
+	}
 	return label, label.Name != ""
 }
 
@@ -187,6 +194,11 @@ func (t *Symbols) inSection(s symbol, addr Addr) bool {
 // Named returns the symbol with a name, a global one if there are several.
 // A default version after the name, as in name@@V2, is ignored.
 func (t *Symbols) Named(name string) (Symbol, bool) {
+	if t.more != nil {
+		if inner, ok := t.more.Named(name); ok {
+			return inner, true
+		}
+	}
 	if len(t.byAddr) == 0 || name == "" {
 		return Symbol{}, false
 	}

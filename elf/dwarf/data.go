@@ -17,6 +17,9 @@ type Config struct {
 	// Supplement returns the file that dwz moved shared entries to. It may be
 	// nil or return nil, and is asked again until it gives one.
 	Supplement func() *Data
+	// Split, if set, offers accept the files that may be the .dwo file of a
+	// name, or a .dwp file with its contents, until accept takes one.
+	Split func(dir, name string, accept func(Sections) bool)
 }
 
 // Data is the debug information of one file. It is not safe for concurrent
@@ -24,6 +27,9 @@ type Config struct {
 type Data struct {
 	config     Config
 	supplement *Data
+	// A split file has the skeleton that it was opened for, and a main file the split files opened so far.
+	skeleton *unit
+	splits   []*Data
 
 	info, types, abbrev, aranges   section
 	line, str, lineStr, strOffsets section

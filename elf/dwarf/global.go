@@ -112,6 +112,9 @@ func (d *Data) findGlobal(ctx context.Context, key globalKey, everywhere bool) E
 	if off := x.found[key]; off != 0 {
 		return d.EntryAt(off)
 	}
+	if e := d.findInSplits(ctx, key, everywhere); e.Valid() {
+		return e
+	}
 	if sup := d.supplementary(); sup != nil && !key.isVariable {
 		return sup.findGlobal(ctx, key, everywhere)
 	}

@@ -136,7 +136,11 @@ func (d *Data) unitFor(ctx context.Context, pc elf.Addr) (*unit, error) {
 	if !ok {
 		return nil, d.index.err
 	}
-	return d.unitAt(off)
+	u, err := d.unitAt(off)
+	if err != nil {
+		return nil, err
+	}
+	return u.whole(), nil
 }
 
 // Prefetch prepares for lookups of pcs. It tells the sections what will be
@@ -157,7 +161,7 @@ func (d *Data) Prefetch(ctx context.Context, pcs []elf.Addr) error {
 	d.hintUnits(wanted)
 	for _, off := range wanted {
 		if u, err := d.unitAt(off); err == nil {
-			_, _ = u.readFunctions(ctx)
+			_, _ = u.whole().readFunctions(ctx)
 			_, _ = u.readLines(ctx)
 		}
 		if err := ctx.Err(); err != nil {

@@ -54,6 +54,9 @@ func (t *lineTable) rowAt(pc elf.Addr) (row, bool) {
 
 // readLines returns as much of the table as is sound.
 func (u *unit) readLines(ctx context.Context) (*lineTable, error) {
+	if u.skeleton != nil {
+		return u.skeleton.readLines(ctx)
+	}
 	if u.lines != nil {
 		return u.lines, nil
 	}

@@ -113,7 +113,9 @@ func (v Value) walkList(locations bool, restart func(), visit func(Range, []byte
 	}
 	walk := u.walkList5
 	if u.version < 5 {
-		s, walk = old, u.walkList4
+		if s, walk = old, u.walkList4; locations && u.skeleton != nil {
+			walk = u.walkSplitList4
+		}
 	}
 	if v.form == formRnglistx || v.form == formLoclistx {
 		relative, err := s.word(base, v.number, u.offsetSize)

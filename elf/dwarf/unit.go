@@ -44,6 +44,9 @@ type unit struct {
 	base                                                 uint64 // what range and location lists count from
 	addrBase, strOffsetsBase, rngListsBase, locListsBase uint64
 
+	// split is what whole returns, once that is known. A split unit has its skeleton.
+	split, skeleton *unit
+
 	tree  *tree
 	lines *lineTable
 }
@@ -189,7 +192,9 @@ func (u *unit) setRoot(root Entry) {
 		}
 	}
 	base, _ := root.Own(dwarf.AttrLowpc).Addr()
-	u.base = uint64(base)
+	if u.base = uint64(base); u.d.skeleton != nil {
+		u.inherit(u.d.skeleton)
+	}
 }
 
 // load reads the unit's bytes in one call.

@@ -4,6 +4,7 @@ import (
 	stdelf "debug/elf"
 	"strings"
 
+	"github.com/btfull/btfull/elf/gotab"
 	"github.com/btfull/btfull/internal/dump"
 	"github.com/btfull/btfull/internal/module"
 	"github.com/btfull/btfull/unwind/cfi"
@@ -27,6 +28,13 @@ type code struct {
 func (c code) frameTables(pc cpu.Addr) ([]*cfi.Table, cpu.Addr) {
 	if m := c.At(pc); m != nil {
 		return m.FrameTables(), m.Bias
+	}
+	return nil, 0
+}
+
+func (c code) goTable(pc cpu.Addr) (*gotab.Table, cpu.Addr) {
+	if m := c.At(pc); m != nil {
+		return m.GoTable(), m.Bias
 	}
 	return nil, 0
 }

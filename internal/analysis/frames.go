@@ -19,9 +19,6 @@ func (c *crash) report(ctx context.Context, detail Detail) (*report.Report, erro
 	if p.Signal != nil {
 		r.Fault = p.Signal.Fault()
 	}
-	for _, m := range c.modules.Modules {
-		r.Modules = append(r.Modules, m.Report())
-	}
 	calls, tailCalls := c.calls, c.tailCalls
 	if calls == nil {
 		var err error
@@ -31,6 +28,9 @@ func (c *crash) report(ctx context.Context, detail Detail) (*report.Report, erro
 		if detail >= Lines {
 			c.calls, c.tailCalls = calls, tailCalls
 		}
+	}
+	for _, m := range c.modules.Modules {
+		r.Modules = append(r.Modules, m.Report())
 	}
 	r.Threads = make([]report.Thread, len(p.Threads))
 	for i, stack := range c.stacks {

@@ -12,6 +12,7 @@ import (
 	"github.com/btfull/btfull/unwind/cpu"
 	"github.com/btfull/btfull/unwind/ehabi"
 	"github.com/btfull/btfull/unwind/fp"
+	"github.com/btfull/btfull/unwind/golang"
 	"github.com/btfull/btfull/unwind/insn"
 	"github.com/btfull/btfull/unwind/prologue"
 	"github.com/btfull/btfull/unwind/recovery"
@@ -51,6 +52,7 @@ func (c *crash) walker() *unwind.Walker {
 	known := []cpu.Stepper{
 		fp.BadCall{Stack: stack, IsCode: modules.IsCode, IsReturn: code.IsReturn},
 		code.signals,
+		golang.NewStepper(arch, modules, code.goTable, modules.IsCode),
 		cfi.NewStepper(arch, modules, code.frameTables),
 		// ARM's tables are right only at calls, not halfway through a prologue.
 		onlyIf{func(frame *cpu.State) bool { return frame.Exact }, instructions},

@@ -10,6 +10,7 @@ import (
 
 	"github.com/btfull/btfull/elf"
 	"github.com/btfull/btfull/elf/dwarf"
+	"github.com/btfull/btfull/elf/gotab"
 	"github.com/btfull/btfull/internal/blob"
 	"github.com/btfull/btfull/unwind/cfi"
 )
@@ -25,12 +26,17 @@ type Binary struct {
 	ehFrame    func() *cfi.Table
 	debugFrame func() *cfi.Table
 	checksum   func() uint32
+	goTable    func() *gotab.Table
 
 	// open finds files where this one was found. It is nil for a file that the user gave.
 	open       Opener
 	reading    sync.Mutex
 	debug      *dwarf.Data
 	supplement *Binary // the one that debug was made with
+	// splits are the .dwo and .dwp files in use, and lacksSplit says that one was not found.
+	splits     []*Binary
+	lacksSplit bool
+	findSplit  func(dir, name string, accept func(dwarf.Sections) bool)
 }
 
 // NewBinary wraps a file that is known by a name.
@@ -43,6 +49,7 @@ func NewBinary(name string, f *elf.File) *Binary {
 		}),
 		ehFrame:    sync.OnceValue(func() *cfi.Table { return cfi.EHFrame(f) }),
 		debugFrame: sync.OnceValue(func() *cfi.Table { return cfi.DebugFrame(f) }),
+		goTable:    sync.OnceValue(func() *gotab.Table { return gotab.Open(f) }),
 		checksum: sync.OnceValue(func() uint32 {
 			sum := crc32.NewIEEE()
 			_, _ = io.CopyBuffer(sum, blob.Stream(f.Data()), make([]byte, 4<<20)) // a short read fails the comparison
@@ -82,6 +89,11 @@ func (b *Binary) Describe() string {
 func (b *Binary) dwarfWith(supplement *Binary) *dwarf.Data {
 	if b.debug == nil || b.supplement != supplement {
 		config := dwarf.Config{Section: b.File.SectionData, Order: b.File.Order}
+		config.Split = func(dir, name string, accept func(dwarf.Sections) bool) {
+			if b.findSplit != nil {
+				b.findSplit(dir, name, accept)
+			}
+		}
 		if supplement != nil {
 			// Modules are read side by side, so each has its own reader of a shared supplement.
 			config.Supplement = sync.OnceValue(func() *dwarf.Data {

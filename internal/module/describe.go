@@ -63,9 +63,28 @@ func (m *Module) Describe(ctx context.Context, sites []cpu.Site, useDWARF bool) 
 	return calls
 }
 
+// callsWithoutDWARF asks a Go program's own tables, and else the symbol table.
+func (m *Module) callsWithoutDWARF(site cpu.Site) []Call {
+	named := m.Named(site)
+	if m == nil || m.GoTable() == nil {
+		return []Call{named}
+	}
+	f, ok := m.GoTable().Function(m.FileAddr(site.LookupPC()))
+	if !ok {
+		return []Call{named}
+	}
+	inGo := f.Calls(m.FileAddr(site.LookupPC()))
+	calls := slices.Repeat([]Call{named}, len(inGo))
+	for i, call := range inGo {
+		calls[i].Function, calls[i].File, calls[i].Line = call.Function, call.File, call.Line
+		calls[i].Inline, calls[i].HideAddress = i < len(calls)-1, i > 0
+	}
+	return calls
+}
+
 func (m *Module) calls(site cpu.Site, scopes []dwarf.Frame) []Call {
 	if len(scopes) == 0 {
-		return []Call{m.Named(site)}
+		return m.callsWithoutDWARF(site)
 	}
 	base := Call{Frame: report.Frame{PC: report.Addr(site.PC), Module: m.Name, Offset: report.Addr(site.PC - m.Start)}}
 	calls := slices.Repeat([]Call{base}, len(scopes))

@@ -5,6 +5,7 @@ import (
 	stdelf "debug/elf"
 	"path"
 
+	"github.com/btfull/btfull/elf/dwarf"
 	"github.com/btfull/btfull/internal/dump"
 	"github.com/btfull/btfull/unwind/cpu"
 )
@@ -28,6 +29,10 @@ func (s *Set) match(m *Module, pool *Pool) {
 		m.Debug = s.findDebug(m, pool, func(b *Binary) bool { return b.File.HasSymbolTable() })
 	}
 	if m.Debug != nil {
+		if m.Debug.lacksSplit { // it may have come since
+			m.Debug.debug, m.Debug.lacksSplit = nil, false
+		}
+		m.Debug.findSplit = func(dir, name string, accept func(dwarf.Sections) bool) { s.findSplit(m, pool, dir, name, accept) }
 		if link, id := m.Debug.File.SupplementLink(); id != "" {
 			m.Supplement = chain(pool.withID(id), pool.linkedFrom(m.Debug, m.Path, link)).
 				first(func(b *Binary) bool { return b.File.SupplementID() == id })

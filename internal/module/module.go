@@ -6,6 +6,7 @@ import (
 
 	"github.com/btfull/btfull/elf"
 	"github.com/btfull/btfull/elf/dwarf"
+	"github.com/btfull/btfull/elf/gotab"
 	"github.com/btfull/btfull/internal/dump"
 	"github.com/btfull/btfull/internal/report"
 	"github.com/btfull/btfull/unwind/cfi"
@@ -56,6 +57,14 @@ func (m *Module) FrameTables() []*cfi.Table {
 	return slices.DeleteFunc(tables, func(t *cfi.Table) bool { return t == nil })
 }
 
+// GoTable returns the function table of a Go program, or nil.
+func (m *Module) GoTable() *gotab.Table {
+	if m.Code == nil {
+		return nil
+	}
+	return m.Code.goTable()
+}
+
 // Symbols returns the module's fullest symbol table, or nil.
 func (m *Module) Symbols() *elf.Symbols {
 	switch {
@@ -91,6 +100,9 @@ func (m *Module) DWARF() *dwarf.Data {
 // Files returns the files that serve the module.
 func (m *Module) Files() []*Binary {
 	files := slices.Compact([]*Binary{m.Code, m.Debug, m.Supplement})
+	if m.Debug != nil {
+		files = append(files, m.Debug.splits...)
+	}
 	return slices.DeleteFunc(files, func(b *Binary) bool { return b == nil || b.Name == "" })
 }
 
@@ -104,9 +116,9 @@ func (m *Module) Report() report.Module {
 		r.Files = append(r.Files, b.Name)
 	}
 	switch {
-	case m.HasDWARF():
+	case m.HasDWARF() || m.GoTable() != nil:
 		r.Has = report.HasLines
-	case m.Debug != nil:
+	case m.Debug != nil || m.Code != nil && m.Code.File.Section(".gnu_debugdata") != nil:
 		r.Has = report.HasSymbols
 	case m.Code != nil:
 		r.Has = report.HasExports

@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"sort"
+	"sync"
 
 	"github.com/btfull/btfull/elf"
 	"github.com/btfull/btfull/internal/dump"
@@ -17,8 +18,9 @@ import (
 // the parts that dumps leave out read from the modules' files.
 type Set struct {
 	// Modules is sorted by address.
-	Modules []*Module
-	process *dump.Process
+	Modules   []*Module
+	process   *dump.Process
+	searching sync.Mutex
 }
 
 // NewSet matches the process's images with the pool's files.

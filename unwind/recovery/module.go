@@ -2,7 +2,6 @@ package recovery
 
 import (
 	stdelf "debug/elf"
-	"slices"
 
 	"github.com/btfull/btfull/elf"
 	"github.com/btfull/btfull/internal/blob"
@@ -22,7 +21,8 @@ type Module struct {
 
 	got     cpu.Addr
 	imports map[cpu.Addr]string
-	called  []cpu.Addr // sorted; nil until needed
+	// called has the targets of the calls in the parts that were scanned.
+	called, scanned map[cpu.Addr]bool
 }
 
 // function is a run of code: a function, or a part that was split off one.
@@ -83,29 +83,35 @@ func (m *Module) importAt(slot cpu.Addr) string {
 }
 
 // scanStep is how much of a module is read at once.
-const scanStep = 4 << 20
+const scanStep = 64 << 10
 
-// callsDirectly reports whether any instruction in the module calls addr.
+// callsDirectly reports whether any instruction in the module calls addr. It
+// looks near addr first, where most callers are, and reads no part twice.
 func (m *Module) callsDirectly(addr cpu.Addr) bool {
+	s := m.File.SegmentAt(m.fileAddr(addr))
+	if s == nil {
+		return false
+	}
 	if m.called == nil {
-		m.called = []cpu.Addr{}
-		for i := range m.File.Segments {
-			s := &m.File.Segments[i]
-			data, start := m.File.SegmentData(s), cpu.Addr(s.Addr)+m.Bias
-			for off := int64(0); s.Type == stdelf.PT_LOAD && s.Flags&stdelf.PF_X != 0 && off < data.Size(); off += scanStep {
-				code, _ := blob.ReadUpTo(data, off, scanStep+4)
-				for target := range insn.CallTargets(m.File.Machine, start+cpu.Addr(off), code) {
-					if uint64(target-start) < s.MemSize {
-						m.called = append(m.called, target)
-					}
+		m.called, m.scanned = map[cpu.Addr]bool{}, map[cpu.Addr]bool{}
+	}
+	data, start := m.File.SegmentData(s), cpu.Addr(s.Addr)+m.Bias
+	near := int64(addr-start) / scanStep * scanStep
+	for distance := int64(0); distance < data.Size() && !m.called[addr]; distance += scanStep {
+		for _, off := range []int64{near + distance, near - distance} {
+			if off < 0 || m.scanned[start+cpu.Addr(off)] {
+				continue
+			}
+			m.scanned[start+cpu.Addr(off)] = true
+			code, _ := blob.ReadUpTo(data, off, scanStep+4)
+			for target := range insn.CallTargets(m.File.Machine, start+cpu.Addr(off), code) {
+				if uint64(target-start) < s.MemSize {
+					m.called[target] = true
 				}
 			}
 		}
-		slices.Sort(m.called)
-		m.called = slices.Compact(m.called)
 	}
-	_, found := slices.BinarySearch(m.called, addr)
-	return found
+	return m.called[addr]
 }
 
 // holdsPointer reports whether the memory from start to end has a pointer to the code at addr.

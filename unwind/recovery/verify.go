@@ -3,7 +3,10 @@ package recovery
 import (
 	stdelf "debug/elf"
 	"errors"
+	"slices"
+	"strings"
 
+	"github.com/btfull/btfull/elf"
 	"github.com/btfull/btfull/unwind/cpu"
 )
 
@@ -87,15 +90,17 @@ func (s *Stepper) mayBeCallback(m *Module, f function, caller *cpu.State) bool {
 	}
 	sp, _ := caller.Regs.Get(s.stack.SP)
 	start, end := s.process.Stack(cpu.Addr(sp))
-	may = holdsPointer(s.stack, start, min(end, start+maxScan), f.start) || !m.callsDirectly(f.start)
-	for _, segment := range m.File.Segments {
-		if start := cpu.Addr(segment.Addr) + m.Bias; !may && segment.Type == stdelf.PT_LOAD {
-			may = holdsPointer(s.stack, start, start+cpu.Addr(min(segment.MemSize, maxPointerSearch)), f.start)
-		}
+	inSegments := func(flags stdelf.ProgFlag) bool {
+		return slices.ContainsFunc(m.File.Segments, func(segment elf.Segment) bool {
+			start := cpu.Addr(segment.Addr) + m.Bias
+			return segment.Type == stdelf.PT_LOAD && segment.Flags == flags &&
+				holdsPointer(s.stack, start, start+cpu.Addr(min(segment.MemSize, maxPointerSearch)), f.start)
+		})
 	}
-	if !may && f.name != "" {
-		may = m.File.Exports(f.name)
-	}
+	// Cheapest first. A program at a fixed address has its virtual tables among its constants.
+	may = holdsPointer(s.stack, start, min(end, start+maxScan), f.start) || inSegments(stdelf.PF_R|stdelf.PF_W) ||
+		f.name != "" && m.File.Exports(f.name) || !m.callsDirectly(f.start) ||
+		m.File.Type == stdelf.ET_EXEC && strings.HasPrefix(f.name, "_Z") && (inSegments(stdelf.PF_R) || inSegments(stdelf.PF_R|stdelf.PF_X))
 	s.callbacks[f.start] = may
 	return may
 }
