@@ -55,7 +55,7 @@ func (c *coder) module(m, last *report.Module) {
 func (c *coder) thread(t, last *report.Thread) {
 	threadNumber, threadID := relativeTo(t.Number, last.Number+1), relativeTo(t.ID, last.ID+1)
 	c.record(c.stack(&t.Frames), text(c, &t.End), threadID.field(c), threadNumber.field(c), flag(&t.Crashed),
-		text(c, &t.Name), c.frameValues(&t.Frames))
+		text(c, &t.Name), c.frameValues(&t.Frames), text(c, &t.Label), text(c, &t.State))
 	settle(c, &t.Number, last.Number+1, threadNumber)
 	settle(c, &t.ID, last.ID+1, threadID)
 }
@@ -64,7 +64,8 @@ func (c *coder) thread(t, last *report.Thread) {
 func (c *coder) frame(f *report.Frame) {
 	pc := relativeTo(f.PC, c.stacks.expectedPC(f))
 	c.record(text(c, &f.Function), text(c, &f.File), number(c, &f.Line), text(c, &f.Module), number(c, &f.Offset),
-		text(c, &f.Trust), pc.field(c), flag(&f.Inline), flag(&f.HideAddress), flag(&f.Signal), flag(&f.Scoped))
+		text(c, &f.Trust), pc.field(c), flag(&f.Inline), flag(&f.HideAddress), flag(&f.Signal), flag(&f.Scoped),
+		number(c, &f.Column), text(c, &f.Kind), flag(&f.Internal))
 	settle(c, &f.PC, c.stacks.expectedPC(f), pc)
 }
 

@@ -47,6 +47,7 @@ func Share(r *report.Report, view report.View, choices Choices) (*report.Report,
 			shared.Fault.Address = new(*f.Address)
 		}
 	}
+	s.leftOut.Messages = s.leftOut.Messages || len(r.Attachments) > 0
 	for _, f := range r.Findings {
 		shared.Findings = append(shared.Findings, report.Finding{Kind: f.Kind, Text: s.message(f.Text)})
 	}
@@ -84,7 +85,7 @@ func (s *sharer) message(text string) string {
 
 func (s *sharer) thread(t *report.Thread) report.Thread {
 	shared := report.Thread{
-		Number: t.Number, ID: t.ID, Name: s.message(t.Name), Crashed: t.Crashed, End: t.End,
+		Number: t.Number, ID: t.ID, Name: s.message(t.Name), Crashed: t.Crashed, End: t.End, Label: t.Label, State: t.State,
 		Frames: make([]report.Frame, len(t.Frames)),
 	}
 	var ids []report.FrameID
@@ -96,7 +97,7 @@ func (s *sharer) thread(t *report.Thread) report.Thread {
 		shared.Frames[i] = report.Frame{
 			PC: f.PC, Function: s.homes.scrub(f.Function), File: s.homes.scrubFile(f.Dir, f.File), Line: f.Line,
 			Module: s.homes.scrub(f.Module), Inline: f.Inline, Trust: f.Trust, Offset: f.Offset,
-			HideAddress: f.HideAddress, Signal: f.Signal, Scoped: f.Scoped,
+			HideAddress: f.HideAddress, Signal: f.Signal, Scoped: f.Scoped, Column: f.Column, Kind: f.Kind, Internal: f.Internal,
 		}
 		if isData(t, i) && !s.allowMessage() {
 			shared.Frames[i].PC, shared.Frames[i].HideAddress = 0, true

@@ -39,6 +39,11 @@ type Frame struct {
 	// Inline marks a call that was inlined into the next frame.
 	Inline bool  `json:"inline"`
 	Trust  Trust `json:"trust"`
+	Column int   `json:"column,omitempty"`
+	// Kind is a runtime's fixed words for a frame that is not native code: "JavaScript, interpreted".
+	Kind string `json:"kind,omitempty"`
+	// Internal marks a runtime's own plumbing between the frames of its language.
+	Internal bool `json:"internal,omitempty"`
 	// Signature is the parameter types that gdb prints after a few C++ names.
 	Signature string `json:"signature,omitempty"`
 	// Offset is the distance of PC from the module's start.

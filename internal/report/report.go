@@ -24,6 +24,8 @@ type Report struct {
 	Modules []Module `json:"modules,omitempty"`
 	// Notices are about the files given, not about the crash.
 	Notices []Notice `json:"notices,omitempty"`
+	// Attachments are what else the input holds. They are never shared.
+	Attachments []Attachment `json:"attachments,omitempty"`
 	// LeftOut is set in a report that was made to be shared.
 	LeftOut *LeftOut `json:"leftOut,omitempty"`
 }
@@ -54,6 +56,12 @@ type Finding struct {
 	Text string `json:"text,omitempty"`
 }
 
+// Attachment is text that goes with a crash, such as its log or the text that was pasted.
+type Attachment struct {
+	Title string `json:"title"`
+	Text  string `json:"text"`
+}
+
 // Notice is a message about one of the user's files.
 type Notice struct {
 	File string `json:"file,omitempty"`
@@ -76,6 +84,11 @@ type Thread struct {
 	ID      int64  `json:"id"`
 	Name    string `json:"name,omitempty"`
 	Crashed bool   `json:"crashed"`
+	// Label says what the stack is, where it is not an ordinary thread's: "goroutine 7",
+	// "freed by thread T1". State says why it waits: "chan receive". Both go into
+	// links, so they hold only a tool's or runtime's fixed words, and numbers.
+	Label string `json:"label,omitempty"`
+	State string `json:"state,omitempty"`
 	// Frames has the innermost frame first.
 	Frames []Frame `json:"frames"`
 	// End says why there are no more frames.
