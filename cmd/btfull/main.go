@@ -25,6 +25,9 @@ A link or a saved JSON report may stand in for the dump.
   --full         also print local variables, as gdb's "bt full" does
   --json         print the report as JSON
   --sysroot DIR  look for binaries and debug files under DIR instead of /
+  --address HEX  with a binary and no dump: print the function and line there; repeatable
+
+Missing files are fetched from the symbol servers in $DEBUGINFOD_URLS, if it is set.
 
 For sharing. These hold no values and no text from the process, unless told to:
   --link URL     print a link to the btfull site at URL that holds the report
@@ -51,6 +54,7 @@ type options struct {
 	link           *string
 	choices        permalink.Choices
 	sysroot        string
+	addresses      []report.Addr
 	paths          []string
 }
 
@@ -100,6 +104,7 @@ func parseArgs(args []string) (options, error) {
 		opts.link = &base
 		return permalink.CheckBase(base)
 	})
+	flags.Func("address", "", opts.addAddresses)
 	flags.BoolVar(&opts.html, "html", false, "")
 	flags.BoolVar(&opts.markdown, "markdown", false, "")
 	flags.BoolVar(&opts.choices.AllValues, "values", false, "")
@@ -157,8 +162,10 @@ func analyse(ctx context.Context, opts options, stdin io.Reader, stdout io.Write
 			}
 		}
 	}
-	r, err := session.Report(ctx, analysis.Lines)
-	if err != nil {
+	r, err := opts.crashReport(ctx, session, complain)
+	if errors.Is(err, analysis.ErrNoCrash) {
+		return opts.describeBinaries(ctx, session, stdout, complain)
+	} else if err != nil {
 		return err
 	}
 	if r, err = session.WithValues(ctx, r, func(*report.Thread, int) analysis.Values { return opts.values() }); err != nil {

@@ -20,6 +20,8 @@ type Process struct {
 	Threads []Thread
 	Memory  *Memory
 	Images  []Image
+	// CutOff is nil for a whole dump.
+	CutOff *report.CutOff
 	// Problems are the parts of the dump that are damaged or missing.
 	Problems []string
 }

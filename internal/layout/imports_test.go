@@ -28,7 +28,7 @@ func stages() [][]string {
 		{"internal/value"},
 		{"internal/diagnose"},
 		{"internal/permalink"},
-		{"internal/analysis"},
+		{"internal/analysis", "internal/debuginfod"},
 		{"web", "internal/site"},
 		{"cmd", "wasm"},
 		{"internal/crashtest", "internal/browsertest", "internal/bench"},
@@ -51,6 +51,8 @@ func objection(pkg, importPath string) string {
 		return "only wasm knows of the browser"
 	case !ours:
 		return ""
+	case imported == "internal/debuginfod" && !within(pkg, "cmd"):
+		return "an HTTP client would swell the engine"
 	case within(pkg, "internal/report") && !within(imported, "internal/report"):
 		return "report imports nothing of ours"
 	case within(pkg, "elf", "unwind") && !within(imported, "elf", "unwind", "internal/blob", "internal/cursor"):

@@ -24,6 +24,19 @@ func (s *Set) match(m *Module, pool *Pool) {
 	if m.Code != nil {
 		m.BuildID = cmp.Or(m.BuildID, m.Code.BuildID)
 	}
+	s.matchDebug(m, pool)
+	if m.Code == nil {
+		m.Refused = pool.named(m.Path).first(func(b *Binary) bool { return !s.fits(m, b) })
+	}
+	if b := cmp.Or(m.Code, m.Debug); b != nil {
+		first, end := b.File.Extent()
+		m.Bias = m.Start - cpu.Addr(first)
+		m.End = max(m.End, m.Bias+cpu.Addr(end))
+	}
+}
+
+// matchDebug finds the files that describe a module's code.
+func (s *Set) matchDebug(m *Module, pool *Pool) {
 	m.Debug = s.findDebug(m, pool, func(b *Binary) bool { return b.HasDWARF() })
 	if m.Debug == nil {
 		m.Debug = s.findDebug(m, pool, func(b *Binary) bool { return b.File.HasSymbolTable() })
@@ -37,14 +50,6 @@ func (s *Set) match(m *Module, pool *Pool) {
 			m.Supplement = chain(pool.withID(id), pool.linkedFrom(m.Debug, m.Path, link)).
 				first(func(b *Binary) bool { return b.File.SupplementID() == id })
 		}
-	}
-	if m.Code == nil {
-		m.Refused = pool.named(m.Path).first(func(b *Binary) bool { return !s.fits(m, b) })
-	}
-	if b := cmp.Or(m.Code, m.Debug); b != nil {
-		first, end := b.File.Extent()
-		m.Bias = m.Start - cpu.Addr(first)
-		m.End = max(m.End, m.Bias+cpu.Addr(end))
 	}
 }
 

@@ -110,7 +110,7 @@ func (m *Module) Files() []*Binary {
 func (m *Module) Report() report.Module {
 	r := report.Module{
 		Name: m.Name, Path: m.Path, BuildID: m.BuildID, Start: report.Addr(m.Start), End: report.Addr(m.End),
-		Main: m.Role == dump.Executable, Has: report.HasNothing,
+		Main: m.Role == dump.Executable, Has: report.HasNothing, Package: m.Package(), MissingSupplement: m.missingSupplement(),
 	}
 	for _, b := range m.Files() {
 		r.Files = append(r.Files, b.Name)

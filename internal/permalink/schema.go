@@ -23,7 +23,7 @@ func (c *coder) document(r *report.Report, view *report.View) {
 			c.thread(t, &lastThread)
 			lastThread = *t
 		}),
-		list(c, &r.Findings, c.finding), text(c, &r.Command),
+		list(c, &r.Findings, c.finding), text(c, &r.Command), optional(c, &r.CutOff, c.cutOff),
 	)
 	c.record(
 		number(c, &view.Thread), table(c, &view.Folds, flag), table(c, &view.Own, flag),
@@ -42,12 +42,16 @@ func (c *coder) leftOut(l *report.LeftOut) {
 	c.record(flag(&l.Values), flag(&l.Messages), number(c, &l.Threads), number(c, &l.Modules))
 }
 
+func (c *coder) cutOff(cut *report.CutOff) {
+	c.record(number(c, &cut.Missing), number(c, &cut.Size), flag(&cut.Threads))
+}
+
 func (c *coder) finding(f *report.Finding) { c.record(text(c, &f.Kind), text(c, &f.Text)) }
 
 func (c *coder) module(m, last *report.Module) {
 	start, end := relativeTo(m.Start, last.End), relativeTo(m.End, m.Start)
 	c.record(text(c, &m.Path), text(c, &m.Name), id(c, &m.BuildID), start.field(c), end.field(c),
-		text(c, &m.Has), flag(&m.Main), id(c, &m.RefusedID))
+		text(c, &m.Has), flag(&m.Main), id(c, &m.RefusedID), text(c, &m.Package))
 	settle(c, &m.Start, last.End, start)
 	settle(c, &m.End, m.Start, end)
 }

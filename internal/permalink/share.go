@@ -40,6 +40,9 @@ func Share(r *report.Report, view report.View, choices Choices) (*report.Report,
 	if r.LeftOut != nil {
 		s.leftOut = *r.LeftOut
 	}
+	if c := r.CutOff; c != nil {
+		shared.CutOff = &report.CutOff{Missing: c.Missing, Size: c.Size, Threads: c.Threads}
+	}
 	shared.Command = s.message(r.Command)
 	if f := r.Fault; f != nil {
 		shared.Fault = &report.Fault{Name: f.Name, Description: f.Description, Code: f.Code}
@@ -153,7 +156,7 @@ func (s *sharer) modules(modules []report.Module, threads []report.Thread) []rep
 	for _, m := range modules {
 		shared = append(shared, report.Module{
 			Name: s.homes.scrub(m.Name), Path: s.homes.scrub(m.Path), BuildID: m.BuildID, Start: m.Start, End: m.End,
-			Main: m.Main, Has: m.Has, RefusedID: m.RefusedID,
+			Main: m.Main, Has: m.Has, RefusedID: m.RefusedID, Package: s.homes.scrub(m.Package),
 		})
 	}
 	busy := slices.DeleteFunc(slices.Clone(shared), func(m report.Module) bool { return !onStack[m.Name] && !m.Main })

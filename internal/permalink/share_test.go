@@ -42,7 +42,7 @@ func fieldsInLink(t *testing.T, r *report.Report, choices Choices) []string {
 
 func TestOnlyAllowedFieldsGetOut(t *testing.T) {
 	public := strings.Fields(`Fault.Code Fault.Description Fault.Name Finding.Kind Frame.File Frame.Function Frame.Module
-		Frame.Kind Thread.Label Thread.State Frame.Trust Module.BuildID Module.Has Module.Name Module.Path Module.RefusedID Report.Arch Report.Kind Report.Program Thread.End`)
+		Frame.Kind Thread.Label Thread.State Frame.Trust Module.BuildID Module.Has Module.Name Module.Package Module.Path Module.RefusedID Report.Arch Report.Kind Report.Program Thread.End`)
 	for name, c := range map[string]struct {
 		choices Choices
 		more    string

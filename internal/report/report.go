@@ -26,6 +26,8 @@ type Report struct {
 	Notices []Notice `json:"notices,omitempty"`
 	// Attachments are what else the input holds. They are never shared.
 	Attachments []Attachment `json:"attachments,omitempty"`
+	// CutOff is set when the dump ends early.
+	CutOff *CutOff `json:"cutOff,omitempty"`
 	// LeftOut is set in a report that was made to be shared.
 	LeftOut *LeftOut `json:"leftOut,omitempty"`
 }
@@ -140,6 +142,10 @@ type Module struct {
 	Has  Content `json:"has,omitempty"`
 	// RefusedID is the build id of a file of the same name that was not used.
 	RefusedID string `json:"refusedId,omitempty"`
+	// Package is the distribution's package, where .note.package names it.
+	Package string `json:"package,omitempty"`
+	// MissingSupplement is the id of a dwz file that the debug information lacks.
+	MissingSupplement string `json:"missingSupplement,omitempty"`
 	// Files names the user's files that serve this module.
 	Files []string `json:"files,omitempty"`
 }

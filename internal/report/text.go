@@ -34,7 +34,7 @@ type textWriter struct {
 func newTextWriter(r *Report, out io.StringWriter, full bool) *textWriter {
 	w := &textWriter{r, out, full, map[string]string{}, map[string]bool{}}
 	for _, m := range r.Modules {
-		w.missing[m.Name] = m.Has == HasNothing || m.Has == HasWrongBuild
+		w.missing[m.Name] = m.LacksFile()
 		if !m.Main && strings.Contains(m.Path, "/") { // the vDSO is no file
 			w.libraries[m.Name] = m.Path
 		}
@@ -56,6 +56,9 @@ func (w *textWriter) header() {
 	}
 	for _, f := range w.Findings {
 		w.line(f.String())
+	}
+	if w.CutOff != nil {
+		w.line(w.CutOff.String())
 	}
 	if leftOut := w.LeftOut.String(); leftOut != "" {
 		w.line(leftOut)

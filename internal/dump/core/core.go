@@ -29,13 +29,15 @@ func Read(f *elf.File) (*dump.Process, error) {
 	missing := f.MissingBytes()
 	switch {
 	case len(r.Threads) == 0 && missing > 0:
-		return nil, fmt.Errorf("a core dump cut off before its list of threads: %d of %d bytes are there",
-			f.Data().Size(), f.Data().Size()+missing)
+		return nil, fmt.Errorf("a core dump cut off before its list of threads (which gcore writes last): %d of its %d bytes are missing",
+			missing, f.Data().Size()+missing)
 	case len(r.Threads) == 0:
 		return nil, errors.New("a core dump with no Linux threads in it")
 	case missing > 0:
-		r.Problems = append(r.Problems, fmt.Sprintf("the core dump is cut off: %d of its %d bytes are missing",
-			missing, f.Data().Size()+missing))
+		r.CutOff = &report.CutOff{Missing: missing, Size: f.Data().Size() + missing}
+		if notes := f.Segment(stdelf.PT_NOTE); notes != nil {
+			r.CutOff.Threads = uint64(f.SegmentData(notes).Size()) < notes.FileSize
+		}
 	}
 	r.Memory = dump.NewMemory(f.Data(), segmentRegions(f))
 	r.addUndumpedMappings(f)
