@@ -21,45 +21,72 @@ const (
 	sampleProgram = "sample/orders.zst"
 )
 
-// TestPage shares one build and one browser; each case has a tab of its own.
-func TestPage(t *testing.T) {
+// TestInChromium has one build and one browser for all cases; each has a tab of its own.
+func TestInChromium(t *testing.T) {
 	crashtest.Need(t, browsertest.Chromium)
-	browser, err := browsertest.Start(t.Context(), t.TempDir())
+	site := t.TempDir()
+	browser, err := browsertest.Start(t.Context(), site)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer browser.Close()
 	for name, test := range map[string]func(tab){
-		"frames are gdb's":       framesAreGDBs,
-		"sample":                 sample,
-		"files one by one":       filesOneByOne,
-		"folder and picker":      folderAndPicker,
-		"bad files":              badFiles,
-		"cancel":                 cancelAndContinue,
-		"engine death":           engineDeath,
-		"keyboard":               keyboard,
-		"deep stack":             deepStack,
-		"large compressed DWARF": largeCompressedDWARF,
+		"page/frames are gdb's":       framesAreGDBs,
+		"page/sample":                 sample,
+		"page/files one by one":       filesOneByOne,
+		"page/folder and picker":      folderAndPicker,
+		"page/bad files":              badFiles,
+		"page/cancel":                 cancelAndContinue,
+		"page/engine death":           engineDeath,
+		"page/keyboard":               keyboard,
+		"page/deep stack":             deepStack,
+		"page/large compressed DWARF": largeCompressedDWARF,
+		"reading/by keyboard":         readByKeyboard,
+		"reading/many stacks":         readManyStacks,
+		"reading/axe":                 axeFindsNothing,
+		"reading/far own frame":       headlineReachesFarFrame,
+		"values/trees":                valueTrees,
+		"values/of each thread":       valuesOfEachThread,
+		"values/sources":              droppedSources,
 	} {
-		t.Run(name, func(t *testing.T) {
-			page, err := browser.Open()
-			if err != nil {
-				t.Fatal(err)
-			}
-			defer page.Close()
-			test(tab{t, page})
-			requests := page.Requests()
-			if !slices.ContainsFunc(requests, func(address string) bool { return strings.Contains(address, "/btfull.wasm") }) {
-				t.Errorf("requests were not recorded: %q", requests)
-			}
-			for _, address := range requests {
-				if !strings.HasPrefix(address, browser.URL) && !strings.HasPrefix(address, "blob:") {
-					t.Errorf("a request left the site: %s", address)
-				}
-			}
-			tab{t, page}.holds(fmt.Sprintf("location.href === %q", browser.URL))
+		t.Run(name, func(t *testing.T) { inTab(t, browser, test) })
+	}
+	for name, test := range map[string]func(sender){
+		"view travels":  viewTravels,
+		"secrets":       secretsStayUnlessChosen,
+		"real secret":   secretInACore,
+		"ways out":      waysOut,
+		"links come in": linksComeIn,
+		"short links":   shortLinks,
+		"too big":       tooBig,
+		"from a file":   shareFromFile,
+	} {
+		t.Run("sharing/"+name, func(t *testing.T) {
+			s := sender{tab{t: t}, browser, site}
+			s.tab = s.visit(browser.URL, "ready")
+			test(s)
 		})
 	}
+}
+
+// inTab runs a case, and checks that it made no outside request and left the address alone.
+func inTab(t *testing.T, browser *browsertest.Browser, test func(tab)) {
+	page, err := browser.Open()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer page.Close()
+	test(tab{t, page})
+	requests := page.Requests()
+	if !slices.ContainsFunc(requests, func(address string) bool { return strings.Contains(address, "/btfull.wasm") }) {
+		t.Errorf("requests were not recorded: %q", requests)
+	}
+	for _, address := range requests {
+		if !strings.HasPrefix(address, browser.URL) && !strings.HasPrefix(address, "blob:") {
+			t.Errorf("a request left the site: %s", address)
+		}
+	}
+	tab{t, page}.holds(fmt.Sprintf("location.href === %q", browser.URL))
 }
 
 // tab is a page whose failures end the test.
@@ -119,7 +146,7 @@ func framesAreGDBs(p tab) {
 	}
 	for i, f := range threads[0].Frames {
 		if f.File != "" {
-			p.shows(fmt.Sprintf(`.crashed [data-frame="%d"] > summary`, i), fmt.Sprintf("%s at %s:%d", f.Function, filepath.Base(f.File), f.Line))
+			p.shows(fmt.Sprintf(`.crashed [data-frame="%d"] > summary`, i), f.Function+" ", fmt.Sprintf(" at %s:%d", filepath.Base(f.File), f.Line))
 		}
 	}
 }
@@ -130,7 +157,10 @@ func sample(p tab) {
 	p.shows(".verdict h1", "SIGSEGV", "in shop::Coupon::apply at orders.cc:16")
 	p.shows(".group > summary", "crashed", "4 threads")
 	p.shows(".frame[open]", "/src/shop/orders.cc:16")
-	p.shows(".dim", "start_thread")
+	p.shows(".finding", "null pointer", "0x20")
+	p.holds(`!document.querySelector(".finding").textContent.includes("apply") && !document.querySelector(".notice:not([hidden])")`)
+	p.shows(".here", "int apply(int cents)")
+	p.shows(".dim", "start_thread from orders")
 	p.holds(`!document.querySelector(".end")`)
 
 	p.must(p.Click(".shortened"))
@@ -152,13 +182,14 @@ func filesOneByOne(p tab) {
 	p.shows("#waiting", "core dump", filepath.Base(crash.Libraries[0]))
 	p.load("done", crash.Core)
 	p.shows(".modules", "missing")
+	p.shows(".frame > summary", "file missing")
 
 	p.must(p.Emulate(800, 240, "light"))
 	p.must(p.Click(".frame[open] > summary"))
 	const top = `document.querySelector(".frame").getBoundingClientRect().top`
 	p.run(`scrollBy(0, ` + top + ` - 60); window.before = ` + top)
 	p.load("done", crash.Executable)
-	p.shows(".frame", "main at shop.c:")
+	p.shows(".frame", "main (argc=", ") at shop.c:")
 	p.holds(`!document.querySelector(".frame").open && scrollY > 0 && Math.abs(before - ` + top + `) < 1`)
 }
 
@@ -171,7 +202,7 @@ func folderAndPicker(p tab) {
 	p.must(p.Wait("done"))
 	p.shows(".modules", "missing")
 	p.load("done", folder)
-	p.shows(".frame", "shop::serve at orders.cc:75")
+	p.shows(".frame", "shop::serve (orders=", ") at orders.cc:75")
 }
 
 func badFiles(p tab) {
@@ -225,7 +256,7 @@ func keyboard(p tab) {
 
 func deepStack(p tab) {
 	p.load("done", crashtest.Get(p.t, "gcc-O2", "deep-overflow").Files()...)
-	p.shows(".frame", "main at shop.c:")
+	p.shows(".frame", "main (argc=", ") at shop.c:")
 	p.holds(`document.querySelectorAll(".frame").length < 30 && /× \d{3},\d{3}/.test(document.body.innerText)`)
 	p.must(p.Click(".recursion > summary"))
 	p.must(p.Click(".recursion .more"))
@@ -247,7 +278,7 @@ func largeCompressedDWARF(p tab) {
 		p.t.Fatalf("%v: %s", err, out)
 	}
 	p.load("done", sampleCore, filepath.Join(pad.Dir, "orders"))
-	p.shows(".frame", "shop::Coupon::apply at orders.cc:16")
+	p.shows(".frame", "shop::Coupon::apply (cents=2400, this=0x0) at orders.cc:16")
 	// The engine's script is fetched once for the engine and once for each inflater.
 	if scripts := slices.DeleteFunc(p.Requests(), func(a string) bool { return !strings.HasPrefix(a, "blob:") }); len(scripts) < 2 {
 		p.t.Errorf("no inflater was started: %q", scripts)

@@ -100,7 +100,7 @@ func plainText(t *report.Thread, rows []row) string {
 		f := &t.Frames[r.frame]
 		fmt.Fprintf(&text, "#%-2d %s in %s", r.frame, f.PC, callName(f))
 		if len(f.Args) > 0 {
-			fmt.Fprintf(&text, " (%s)", report.Printable(f.ArgText()))
+			fmt.Fprintf(&text, " (%s)", clip(f.ArgText(), wholeText))
 		}
 		if f.File != "" {
 			text.WriteString(" at " + fullPlace(f))
@@ -118,4 +118,4 @@ func plainText(t *report.Thread, rows []row) string {
 	return text.String()
 }
 
-func valueText(v report.Value) string { return report.Printable(v.Name + " = " + v.String()) }
+func valueText(v report.Value) string { return clip(v.Name+" = "+v.String(), wholeText) }

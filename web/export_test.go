@@ -44,7 +44,7 @@ func TestSavedPagesKeepTheValuesOfEqualStacks(t *testing.T) {
 	if err := WriteHTML(t.Context(), &page, r, report.View{}); err != nil {
 		t.Fatal(err)
 	}
-	if !strings.Contains(page.String(), "= first") || !strings.Contains(page.String(), "= second") {
+	if !strings.Contains(page.String(), ">first<") || !strings.Contains(page.String(), "= second") {
 		t.Error("a thread's values are missing")
 	}
 }

@@ -25,12 +25,15 @@ type Session interface {
 	Add(ctx context.Context, files []intake.File) (analysis.Added, error)
 	Report(ctx context.Context, detail analysis.Detail) (*report.Report, error)
 	View() report.View
+	Inspector
 }
 
 type handler struct {
 	offered func() []intake.File
 	// latest is apart from the session, so that views are served while that is busy.
 	latest atomic.Pointer[outline]
+	// settled is the report that the session can say more about; nil while it takes in files.
+	settled atomic.Pointer[outline]
 
 	mu       sync.Mutex
 	session  Session
@@ -59,6 +62,7 @@ func (h *handler) addFiles(w http.ResponseWriter, r *http.Request) {
 	files := h.offered()
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	h.settled.Store(nil)
 	added, err := h.session.Add(r.Context(), files)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusUnprocessableEntity)
@@ -75,6 +79,7 @@ func (h *handler) analyse(detail analysis.Detail) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		h.mu.Lock()
 		defer h.mu.Unlock()
+		h.settled.Store(nil)
 		result, err := h.session.Report(r.Context(), detail)
 		if errors.Is(err, analysis.ErrNoCrash) {
 			templ.Handler(waitingView(h.accepted)).ServeHTTP(w, r)
@@ -91,7 +96,12 @@ func (h *handler) analyse(detail analysis.Detail) http.HandlerFunc {
 		if old := h.latest.Load(); detail == analysis.Names && old != nil && crashID(old.Report, view) == crash && old.hasLines {
 			return
 		}
-		h.latest.Store(newOutline(result))
+		o := newOutline(result)
+		if detail == analysis.Lines {
+			o.hasDump = h.session.HasDump()
+			h.settled.Store(o)
+		}
+		h.latest.Store(o)
 	}
 }
 
@@ -114,14 +124,23 @@ func crashID(r *report.Report, view report.View) string {
 // view serves a part of the latest report, as the View in the request's body would have it.
 func (h *handler) view(part func(*page, *http.Request) templ.Component) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		var view report.View
+		var view struct {
+			report.View
+			// Asked is no part of a View, so it stays out of links.
+			Asked map[string]string `json:"asked"`
+		}
 		if err := json.NewDecoder(r.Body).Decode(&view); err != nil {
 			http.Error(w, err.Error(), http.StatusBadRequest)
 			return
 		}
 		var component templ.Component
 		if latest := h.latest.Load(); latest != nil {
-			component = part(newPage(latest, view), r)
+			p := newPage(latest, view.View)
+			p.asked = view.Asked
+			p.ask = func(question func(context.Context, Inspector) error) error {
+				return h.inspect(latest, func(in Inspector) error { return question(r.Context(), in) })
+			}
+			component = part(p, r)
 		}
 		if component == nil {
 			http.Error(w, "That part of the report is no longer there.", http.StatusNotFound)
@@ -144,16 +163,29 @@ func threadPart(p *page, r *http.Request) templ.Component {
 		return stackBody(s)
 	case "rows":
 		return rowList(s, from)
-	case "frame":
-		if frame < len(s.Frames) {
-			return frameBody(s, frame)
-		}
 	case "recursion":
 		for _, row := range s.rows {
 			if row.frame == frame && row.folded > 0 {
 				return foldedFrames(s, row, from)
 			}
 		}
+	}
+	if frame < len(s.Frames) {
+		return framePart(s, frame, r)
+	}
+	return nil
+}
+
+func framePart(s *stack, frame int, r *http.Request) templ.Component {
+	switch path := r.URL.Query().Get("path"); r.PathValue("part") {
+	case "frame":
+		return frameBody(s, frame)
+	case "registers":
+		return registerList(s, frame)
+	case "value":
+		return valueBody(s.nodeAt(frame, path))
+	case "children":
+		return childList(s.nodeAt(frame, path), query(r, "from"))
 	}
 	return nil
 }

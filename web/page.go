@@ -39,6 +39,9 @@ type outline struct {
 	// paths has each group's calls, for the stack tree.
 	paths      func() [][]call
 	lastSearch atomic.Pointer[search]
+	// hasDump is set where variables are read on demand. loaded has a frame for each loadKey so far.
+	hasDump bool
+	loaded  sync.Map
 }
 
 func newOutline(r *report.Report) *outline {
@@ -74,6 +77,11 @@ type page struct {
 	own  report.OwnCode
 	// static is set when no handler will be there to fill parts in later.
 	static bool
+	ask    asker
+	// asked has the address or global that the reader wants to see, by frame id.
+	asked map[string]string
+	// spent is about how many bytes of values have been rendered.
+	spent int
 
 	search *search
 	// branch is the calls that the selected threads share.
@@ -94,7 +102,7 @@ type page struct {
 func newPage(o *outline, view report.View) *page { return layOutPage(o, view, false) }
 
 func layOutPage(o *outline, view report.View, static bool) *page {
-	p := &page{outline: o, view: view, own: o.defaultOwn.With(view.Own), static: static}
+	p := &page{outline: o, view: view, own: o.defaultOwn.With(view.Own), static: static, ask: askNobody}
 	p.narrow()
 	return p
 }

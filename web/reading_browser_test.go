@@ -5,39 +5,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"testing"
 
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/btfull/btfull/internal/browsertest"
-	"github.com/btfull/btfull/internal/crashtest"
 	"github.com/btfull/btfull/internal/report"
 )
-
-func TestReading(t *testing.T) {
-	crashtest.Need(t, browsertest.Chromium)
-	browser, err := browsertest.Start(t.Context(), t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer browser.Close()
-	for name, test := range map[string]func(tab){
-		"by keyboard": readByKeyboard,
-		"many stacks": readManyStacks,
-		"axe":         axeFindsNothing,
-	} {
-		t.Run(name, func(t *testing.T) {
-			page, err := browser.Open()
-			if err != nil {
-				t.Fatal(err)
-			}
-			defer page.Close()
-			test(tab{t, page})
-		})
-	}
-}
 
 // press types keys and waits for their effect.
 func (p tab) press(keys, effect string) {
@@ -102,6 +77,20 @@ func readManyStacks(p tab) {
 	p.must(p.Until(counts(".group", 401)))
 }
 
+func headlineReachesFarFrame(p tab) {
+	frames := make([]report.Frame, 500)
+	for i := range frames {
+		frames[i] = report.Frame{PC: report.Addr(i + 1), Function: fmt.Sprint("step", i), Module: "libc.so.6"}
+	}
+	frames[300].Module = "shop"
+	p.loadReport(&report.Report{
+		Modules: []report.Module{{Name: "shop", Path: "/opt/shop", Main: true}, {Name: "libc.so.6", Path: "/lib/libc.so.6"}},
+		Threads: []report.Thread{{Number: 1, Frames: frames}},
+	})
+	p.must(p.Click("a[data-reveal]"))
+	p.must(p.Until(counts(`[data-frame="300"][open] > summary:focus`, 1) + " && scrollY > 0"))
+}
+
 func axeFindsNothing(p tab) {
 	axe, err := os.ReadFile("../node_modules/axe-core/axe.min.js")
 	if err != nil && os.Getenv("CI") == "" {
@@ -129,6 +118,13 @@ func axeFindsNothing(p tab) {
 	p.press("/start_thread", standing("Match 1 of"))
 	p.press(kb.ArrowDown+"khn", standing("Match 2 of")+" && "+counts(".highlighted", 1))
 	check("report")
+	p.press(kb.Escape, counts(".group", 3))
+	p.load("done", "sample/orders.cc")
+	p.unfold(1, "item", "name")
+	p.unfold(0, "registers")
+	p.must(p.Click(".registers button"))
+	p.must(p.Until(counts(".hex", 1)))
+	check("values")
 	p.press("?", counts("#keys[open]", 1))
 	check("keys")
 	p.press(kb.Escape, counts("#keys[open]", 0))

@@ -7,10 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
 
+	"github.com/btfull/btfull/internal/analysis"
 	"github.com/btfull/btfull/internal/permalink"
 	"github.com/btfull/btfull/internal/report"
 )
@@ -69,12 +71,44 @@ func (h *handler) routeSharing(mux *http.ServeMux) {
 
 // withValues returns the latest report with the values of the chosen frames in
 // it. It may hold others too: Share drops those.
-func (h *handler) withValues(_ context.Context, _ permalink.Choices) (*report.Report, error) {
+func (h *handler) withValues(ctx context.Context, choices permalink.Choices) (r *report.Report, err error) {
 	latest := h.latest.Load()
 	if latest == nil {
 		return nil, errors.New("there is no report to share")
 	}
-	return latest.Report, nil
+	if !choices.AllValues && len(choices.Values) == 0 {
+		return latest.Report, nil
+	}
+	chosen := map[report.FrameID]bool{}
+	for _, text := range choices.Values {
+		id, _ := report.ParseFrameID(text)
+		chosen[id] = true
+	}
+	want := func(t *report.Thread, frame int) analysis.Values {
+		if choices.CrashedOnly && t != &latest.Threads[0] || !choices.AllValues && !chosen[latest.layouts[t]().ids[frame]] {
+			return analysis.NoValues
+		}
+		return analysis.AllValues
+	}
+	err = h.inspect(latest, func(in Inspector) error {
+		r, err = in.WithValues(ctx, latest.Report, want)
+		return err
+	})
+	if errors.Is(err, analysis.ErrNotLive) {
+		err = errors.New("values can be shared once the files have been read to the end")
+	}
+	return r, err
+}
+
+// staysHere reports whether a fold or list is inside a frame, and shows what
+// needs the dump or values that are not shared.
+func staysHere(id string, choices permalink.Choices) bool {
+	frame, path, _ := strings.Cut(id, ".")
+	if _, inFrame := report.ParseFrameID(frame); !inFrame || path == "" {
+		return false
+	}
+	root := strings.TrimRight(path, ".0123456789")
+	return root != "a" && root != "l" || !choices.AllValues && !slices.Contains(choices.Values, frame)
 }
 
 // shared returns what may leave the page. Every way out starts here.
@@ -83,6 +117,8 @@ func (h *handler) shared(ctx context.Context, request shareRequest) (*report.Rep
 	if err != nil {
 		return nil, report.View{}, err
 	}
+	maps.DeleteFunc(request.View.Folds, func(id string, _ bool) bool { return staysHere(id, request.Choices) })
+	maps.DeleteFunc(request.View.Shown, func(id string, _ int) bool { return staysHere(id, request.Choices) })
 	r, view := permalink.Share(whole, request.View, request.Choices)
 	return r, view, nil
 }
@@ -182,11 +218,7 @@ func (c frameChoice) glimpse() string {
 	for _, v := range slices.Concat(c.frame.Args, c.frame.Locals) {
 		values = append(values, valueText(v))
 	}
-	text := []rune(strings.Join(values, ", "))
-	if len(text) > valueGlimpse {
-		return string(text[:valueGlimpse]) + "…"
-	}
-	return string(text)
+	return clip(strings.Join(values, ", "), valueGlimpse)
 }
 
 // someOf joins the first few names, and counts the rest.

@@ -27,31 +27,6 @@ type sender struct {
 	site    string
 }
 
-func TestSharing(t *testing.T) {
-	crashtest.Need(t, browsertest.Chromium)
-	site := t.TempDir()
-	browser, err := browsertest.Start(t.Context(), site)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer browser.Close()
-	for name, test := range map[string]func(sender){
-		"view travels":  viewTravels,
-		"secrets":       secretsStayUnlessChosen,
-		"ways out":      waysOut,
-		"links come in": linksComeIn,
-		"short links":   shortLinks,
-		"too big":       tooBig,
-		"from a file":   shareFromFile,
-	} {
-		t.Run(name, func(t *testing.T) {
-			s := sender{tab{t: t}, browser, site}
-			s.tab = s.visit(browser.URL, "ready")
-			test(s)
-		})
-	}
-}
-
 func (s sender) visit(address, state string) tab {
 	s.t.Helper()
 	page, err := s.browser.OpenFresh(address, state)
@@ -176,6 +151,7 @@ func secretsStayUnlessChosen(s sender) {
 	s.linkReveals(s.linkAfter("[data-share]"))
 	s.holds(`!document.querySelector(".credentials")`)
 	s.must(s.Click("#share-frames summary"))
+	s.must(s.Until(counts("#share-frames .bad", 1)))
 	s.shows("#share-frames .bad", "credential: password")
 	s.linkReveals(s.linkAfter("[name=values]"), "argument")
 	s.shows(".credentials", "password")
@@ -273,8 +249,7 @@ func shortLinks(s sender) {
 	s.shows("#share-notes", "fits Discord")
 	s.must(s.Click("#share-close"))
 
-	crashtest.Need(s.t, "g++")
-	s.load("done", templateCrash(s.t)...)
+	s.load("done", crashOf(s.t, "g++", "templates.cc")...)
 	link := s.linkAfter("[data-share]")
 	r, _, err := permalink.Decode(link)
 	s.must(err)
@@ -295,20 +270,20 @@ func shortLinks(s sender) {
 	}
 }
 
-// templateCrash returns the files of a crash deep in the standard library's templates.
-func templateCrash(t *testing.T) []string {
-	crashtest.Need(t, "gdb")
-	source, err := filepath.Abs("testdata/templates.cc")
+// crashOf returns the files of the crash of a program in testdata.
+func crashOf(t *testing.T, compiler, name string) []string {
+	crashtest.Need(t, "gdb", compiler)
+	source, err := filepath.Abs("testdata/" + name)
 	if err != nil {
 		t.Fatal(err)
 	}
-	build := crashtest.Command(t.Context(), "sh", "-ec", `cp "$0" . && g++ -g -static templates.cc -o templates
-		gdb -nx -batch -ex run -ex 'gcore core' ./templates`, source)
+	build := crashtest.Command(t.Context(), "sh", "-ec", `cp "$1" . && "$0" -gdwarf-5 -static "$2" -o program
+		gdb -nx -batch -ex run -ex 'gcore core' ./program`, compiler, source, name)
 	build.Dir = t.TempDir()
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
-	return []string{filepath.Join(build.Dir, "core"), filepath.Join(build.Dir, "templates")}
+	return []string{filepath.Join(build.Dir, "core"), filepath.Join(build.Dir, "program")}
 }
 
 func tooBig(s sender) {

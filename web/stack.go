@@ -80,7 +80,13 @@ func (s *stack) headRows() int { return max(len(s.rows)-tailRows, 0) }
 
 func (s *stack) rowPortion(from int) portion {
 	part := s.page.portion(fmt.Sprintf("t%d-rows", s.Number), threadRoute(s.Thread, "rows"), from, s.headRows())
-	for _, frame := range s.page.pinnedIn(s.index) {
+	pinned := s.page.pinnedIn(s.index)
+	if s.index == 0 {
+		// The headline links to it.
+		landmark, _ := s.page.landmark(s.Frames)
+		pinned = append(pinned, landmark)
+	}
+	for _, frame := range pinned {
 		part.pin(sort.Search(len(s.rows), func(i int) bool { return s.rows[i].frame > frame })-1, pinnedContext)
 	}
 	return part
@@ -103,7 +109,11 @@ func (s *stack) recursionFold(r row) fold {
 }
 
 func (s *stack) frameFold(i int) fold {
-	return s.page.fold(s.ids[i].String(), s.page.unfolded(s.index == 0 && i == s.firstOwn))
+	first := s.index == 0 && i == s.firstOwn
+	f := s.page.fold(s.ids[i].String(), s.page.unfolded(first))
+	// After "unfold all", the shell fetches variables as their frames near the window.
+	f.filled = f.filled && (first || s.page.view.Folds[f.id] || !s.costly(i))
+	return f
 }
 
 func (s *stack) highlighted(i int) bool {

@@ -143,9 +143,10 @@ func (p *page) branches(parent *box) []*box {
 func (p *page) grow(b *box, columns, levels int) {
 	b.below = p.branches(b)
 	room := columns
-	if levels == treeLevels {
+	switch levels {
+	case treeLevels:
 		room = maxBranches
-	} else if levels == 0 {
+	case 0:
 		room = 1
 	}
 	if len(b.below) > room || levels == 0 {

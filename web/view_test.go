@@ -15,7 +15,11 @@ import (
 	"github.com/btfull/btfull/internal/report"
 )
 
-type fixedSession struct{ report *report.Report }
+// fixedSession has a finished report, as from a link.
+type fixedSession struct {
+	*analysis.Session
+	report *report.Report
+}
 
 func (fixedSession) Add(context.Context, []intake.File) (analysis.Added, error) {
 	return analysis.Added{}, nil
@@ -29,7 +33,7 @@ func (fixedSession) View() report.View { return report.View{} }
 
 // serve returns a function that posts a view to a route of a handler that shows r.
 func serve(t *testing.T, r *report.Report) func(route, view string) string {
-	handler := NewHandler(fixedSession{r}, nil)
+	handler := NewHandler(fixedSession{analysis.NewSession(analysis.Options{}), r}, nil)
 	post := func(route, view string) string {
 		t.Helper()
 		w := httptest.NewRecorder()

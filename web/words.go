@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -97,6 +98,40 @@ func threadLabel(t *report.Thread) string {
 
 func programName(r *report.Report) string { return report.Printable(cmp.Or(r.Program, "The process")) }
 
+// findingText leaves out the function that the headline has just named, and
+// makes a sentence of a finding that was shared without its own.
+func (p *page) findingText(f report.Finding) string {
+	text := cmp.Or(f.Text, "Diagnosis: "+f.Kind+".")
+	if len(p.groups) > 0 {
+		if i, frame := p.landmark(p.groups[0][0].Frames); frame != nil && i == 0 {
+			// What follows a colon or a quotation mark may be the process's own words.
+			if claim, evidence, found := strings.Cut(text, " in "+frame.Function+": "); found && !strings.ContainsAny(claim, `:"“`) {
+				text = claim + ": " + evidence
+			}
+		}
+	}
+	return clip(text, wholeText)
+}
+
+// whyUnnamed says why a frame has only its module and offset to show.
+func (p *page) whyUnnamed(f *report.Frame) string {
+	for i := range p.Modules {
+		if m := &p.Modules[i]; m.Name == f.Module && m.Has == report.HasNothing {
+			return "file missing"
+		} else if m.Name == f.Module && m.Has == report.HasWrongBuild {
+			return "wrong build"
+		}
+	}
+	return "no symbol"
+}
+
+// findingsName reports whether a finding gives an address, which the headline then need not.
+func findingsName(r *report.Report, addr report.Addr) bool {
+	return slices.ContainsFunc(r.Findings, func(f report.Finding) bool {
+		return slices.Contains(strings.FieldsFunc(f.Text, func(r rune) bool { return strings.ContainsRune(" ,.:;()", r) }), addr.String())
+	})
+}
+
 // foundBy says how a frame was found.
 func foundBy(f *report.Frame) string {
 	if f.Inline {
@@ -111,6 +146,7 @@ func foundBy(f *report.Frame) string {
 		report.TrustCall:         "the return address of the call just made",
 		report.TrustPrologue:     "the function's prologue",
 		report.TrustFramePointer: "following frame pointers, which is a guess",
+		report.TrustImport:       "the name that its caller imports from a missing library, which is a guess",
 		report.TrustScan:         "scanning the stack, which is a guess",
 	}[f.Trust], string(f.Trust))
 }

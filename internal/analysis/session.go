@@ -43,6 +43,7 @@ type Session struct {
 	progress func(task string, done, total int64)
 	inflater intake.Inflater
 	pool     module.Pool
+	sources  sources
 
 	// The crash is a process from a dump, or else a finished report that was opened.
 	opened   *report.Report
@@ -72,6 +73,7 @@ func (s *Session) View() report.View { return s.view }
 // Report describes the crash from the files added so far. The caller must not change it.
 func (s *Session) Report(ctx context.Context, detail Detail) (*report.Report, error) {
 	if s.opened != nil {
+		s.sources.latest = s.opened
 		return s.opened, nil
 	}
 	if s.process == nil {
@@ -89,5 +91,6 @@ func (s *Session) Report(ctx context.Context, detail Detail) (*report.Report, er
 		return nil, err
 	}
 	r.Notices = s.notices()
+	s.sources.latest = r
 	return r, nil
 }

@@ -36,6 +36,8 @@ func (s *Session) addText(f intake.File) (what string, err error) {
 		link, _ := io.ReadAll(io.LimitReader(text, 2*permalink.MaxLength+textHead+1))
 		what = "link"
 		r, view, err = permalink.Decode(string(link))
+	case s.sources.keep(f):
+		return "source file", nil
 	default:
 		err = errors.New("not a core dump, executable, library, debug file, link or saved report")
 	}

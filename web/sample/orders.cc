@@ -13,7 +13,7 @@ namespace shop {
 struct Coupon {
   std::string code;
   int percent;
-  int apply(int cents) const { return cents - cents * percent / 100; }
+  [[gnu::always_inline]] int apply(int cents) const { return cents - cents * percent / 100; }
 };
 
 // An item costs its own price, plus that of the items packed inside it.
@@ -31,12 +31,12 @@ class Catalog {
     return found == coupons_.end() ? nullptr : &found->second;
   }
 
-  [[gnu::noinline]] int discounted(const Item& item) const {
+  int discounted(const Item& item) const {
     const Coupon* coupon = find(item.coupon);
     return coupon->apply(item.cents);
   }
 
-  [[gnu::noinline]] int price(const Item& item) const {
+  int price(const Item& item) const {
     int total = item.coupon.empty() ? item.cents : discounted(item);
     for (const Item& inner : item.contents) total += price(inner);
     return total;
@@ -55,7 +55,7 @@ class Queue {
     filled_.notify_one();
   }
 
-  [[gnu::noinline]] T pop() {
+  T pop() {
     std::unique_lock<std::mutex> lock(mutex_);
     while (waiting_.empty()) filled_.wait(lock);
     T value = std::move(waiting_.front());
@@ -69,22 +69,23 @@ class Queue {
   std::deque<T> waiting_;
 };
 
-[[gnu::noinline]] void serve(Queue<Item>& orders, const Catalog& catalog, long& revenue) {
+void serve(Queue<Item>& orders, const Catalog& catalog, long& revenue) {
   for (;;) {
     Item order = orders.pop();
     revenue += catalog.price(order);
   }
 }
 
+Catalog catalog;
+
 }  // namespace shop
 
 int main() {
-  shop::Catalog catalog;
   shop::Queue<shop::Item> orders;
   std::vector<long> revenue(5);
   std::vector<std::thread> workers;
   for (long& share : revenue)
-    workers.emplace_back(shop::serve, std::ref(orders), std::cref(catalog), std::ref(share));
+    workers.emplace_back(shop::serve, std::ref(orders), std::cref(shop::catalog), std::ref(share));
 
   shop::Item order{"teapot", 2400, "WINTER", {}};
   for (int layer = 0; layer < 24; layer++) order = {"gift box", 150, "", {order}};

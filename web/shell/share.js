@@ -17,6 +17,7 @@ export class ShareDialog {
   #preview = document.createElement("div");
   #hosted = location.protocol !== "file:";
   #job = new AbortController();
+  #listing = new AbortController();
   #fileName = "backtrace";
   #ask;
   #view;
@@ -32,6 +33,12 @@ export class ShareDialog {
     on("click", "[data-share]", () => this.#open());
     on("click", "#share-close", () => this.close());
     on("change", "#share-choices", () => this.refresh());
+    on("toggle", "#share-frames[open]", () => this.#attempt(() => this.#listFrames()));
+    on("close", "#share:not([open])", () => {
+      // The report's views would wait for values that nobody wants any more.
+      this.#listing.abort();
+      this.#job.abort();
+    });
     on("input", "#share-base", () => this.refresh());
     on("click", "[data-permalink]", () => field("share-link").select());
     on("click", "[data-shorten]", () => {
@@ -70,17 +77,30 @@ export class ShareDialog {
       byID("share-notes").innerHTML = notes;
       if (link && !this.#hosted) localStorage.setItem(HOSTED_COPY, field("share-base").value);
       this.#preview.innerHTML = await this.#fetch("preview", signal, link);
-      const frames = byID("share-frames");
-      if (!frames.firstChild) frames.innerHTML = await this.#fetch("frames", signal);
-      frames.hidden = field("share-values").checked;
+      byID("share-frames").hidden = field("share-values").checked;
     });
     if (!signal.aborted) this.#dialog.ariaBusy = "false";
+  }
+
+  /** Reading every frame's values takes time, so it waits until the list is unfolded. */
+  async #listFrames() {
+    const list = byID("share-frame-list");
+    if (list.firstChild) return;
+    list.textContent = "Reading variables…";
+    try {
+      list.innerHTML = await this.#fetch("frames", this.#listing.signal);
+    } catch (error) {
+      list.replaceChildren();
+      throw error;
+    }
   }
 
   #open() {
     // Each time starts from what is safe.
     this.#form.reset();
-    for (const part of [byID("share-frames"), byID("share-notes"), this.#preview]) part.replaceChildren();
+    this.#listing = new AbortController();
+    byID("share-frames").removeAttribute("open");
+    for (const part of [byID("share-frame-list"), byID("share-notes"), this.#preview]) part.replaceChildren();
     if (!this.#preview.isConnected) {
       // A shadow root keeps the preview's ids and events apart from the report's.
       const styles = [...document.querySelectorAll("link[rel=stylesheet], style")].map((sheet) =>

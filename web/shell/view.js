@@ -1,7 +1,7 @@
 import { byID, coveredHeight, on, swapInPlace } from "./dom.js";
 
 /**
- * The JSON form of report.View.
+ * The JSON form of report.View, and the address or global that is asked for in each frame.
  * @typedef {object} ViewState
  * @property {number} thread
  * @property {Record<string, boolean>} folds
@@ -12,13 +12,25 @@ import { byID, coveredHeight, on, swapInPlace } from "./dom.js";
  * @property {string} highlight
  * @property {string} unfold
  * @property {string} branch
+ * @property {Record<string, string>} asked
  */
 
 /** @returns {ViewState} */
 function freshState() {
   // Keys include module names, and "__proto__" is a legal one.
   const own = Object.create(null);
-  return { thread: 0, folds: {}, shown: {}, own, filter: "", match: 0, highlight: "", unfold: "", branch: "" };
+  return {
+    thread: 0,
+    folds: {},
+    shown: {},
+    own,
+    filter: "",
+    match: 0,
+    highlight: "",
+    unfold: "",
+    branch: "",
+    asked: {},
+  };
 }
 
 /** The report on screen, and the user's choices about it, which outlive the engine. */
@@ -77,6 +89,11 @@ export class View {
     on("highlight", "#report .frame", (frame) => this.#highlight(frame.id));
     on("click", "#clear-highlight", () => this.#highlight(""));
     on("click", "#find-highlight", () => this.#goTo(this.#state.highlight));
+    on("click", "#report [data-memory]", (button) => this.#inspect(button, button.dataset.memory));
+    on("submit", "#report [data-ask]", (form, event) => {
+      event.preventDefault();
+      this.#inspect(form, form.querySelector("input")?.value);
+    });
   }
 
   get hasCrash() {
@@ -166,6 +183,22 @@ export class View {
     }
     this.#state.unfold = unfold;
     this.#render();
+  }
+
+  /**
+   * Shows a global variable, or the memory at an address, in the frame that holds a control.
+   * @param {HTMLElement} control
+   */
+  async #inspect(control, question = "") {
+    const id = control.closest(".frame")?.id ?? "";
+    const { asked, folds } = this.#state;
+    asked[id] = question;
+    for (const fold of Object.keys(folds)) {
+      if (fold.startsWith(`${id}.g`)) delete folds[fold];
+    }
+    folds[`${id}.g`] = true;
+    await this.#render();
+    document.getElementById(id)?.querySelector(".ask + *")?.scrollIntoView({ block: "nearest" });
   }
 
   #select(branch = "") {
