@@ -77,6 +77,7 @@ const (
 	TrustPrologue     Trust = "prologue"      // the function's own instructions
 	TrustFramePointer Trust = "frame-pointer" // the chain of frame pointers
 	TrustScan         Trust = "scan"          // a search of the stack
+	TrustText         Trust = "text"          // a pasted trace says so
 	TrustImport       Trust = "import"        // the caller's PLT names it, in a library that is missing
 )
 

@@ -38,6 +38,7 @@ type Kind string
 // The kinds of input.
 const (
 	KindCore Kind = "core"
+	KindText Kind = "text"
 )
 
 // Fault is the signal or exception that ended the process.
@@ -62,6 +63,14 @@ type Finding struct {
 type Attachment struct {
 	Title string `json:"title"`
 	Text  string `json:"text"`
+	// Unread has the lines of a pasted text that were not understood, in order.
+	Unread []Lines `json:"unread,omitempty"`
+}
+
+// Lines is a run of lines, counted from 1.
+type Lines struct {
+	First int `json:"first"`
+	Last  int `json:"last"`
 }
 
 // Notice is a message about one of the user's files.

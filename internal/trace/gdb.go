@@ -1,0 +1,5 @@
+package trace
+
+func startsGDB(string) bool { return false }
+
+func parseGDB(*cursor, *Trace) {}

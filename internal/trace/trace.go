@@ -1,0 +1,212 @@
+// Package trace finds the backtraces in pasted text and logs. One pass undoes
+// what mail, Markdown and loggers did to the lines; then each format has a small parser.
+package trace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/btfull/btfull/internal/mangle"
+	"github.com/btfull/btfull/internal/report"
+)
+
+const (
+	// MaxSize is the most text that is read, in bytes.
+	MaxSize = 256 << 20
+	// maxLines and maxFrames keep what is made of that text within a browser's memory.
+	maxLines  = 8 << 20
+	maxFrames = 2 << 20
+)
+
+// ErrNone says that a text holds no trace.
+var ErrNone = errors.New("no backtrace found")
+
+// Addresses is what a format's addresses point at.
+type Addresses int
+
+// The kinds of address.
+const (
+	// ReturnAddresses are exact in the innermost frame and below a signal's frame, and elsewhere follow a call.
+	ReturnAddresses Addresses = iota
+	// AllReturnAddresses follow a call in the innermost frame too.
+	AllReturnAddresses
+	// Adjusted addresses lie within the instruction that was running or calling.
+	Adjusted
+	// Foreign addresses are not those of a Linux process, or are not given.
+	Foreign
+)
+
+// Trace is one crash or dump of stacks within a text.
+type Trace struct {
+	// Report has what the text says. A frame without an address has PC 0.
+	report.Report
+	// Tool names the format, and Line is where in the text the trace starts, from 1.
+	Tool      string
+	Line      int
+	Addresses Addresses
+	// AbortMessage is what a C library printed before it aborted.
+	AbortMessage string
+
+	modules map[string]int
+	names   map[string]bool
+	frames  int
+}
+
+// Result is what a text holds.
+type Result struct {
+	Traces []*Trace
+	// Unread has the lines that are not blank and that no parser understood.
+	Unread []report.Lines
+}
+
+// Parse finds every trace in a text. It calls pause now and then, and stops at its error.
+func Parse(ctx context.Context, text string, pause func(context.Context) error) (*Result, error) {
+	if len(text) > MaxSize || strings.Count(text, "\n") > maxLines {
+		return nil, fmt.Errorf("text past the limit of %d MiB or %d lines: cut out the part with the trace", MaxSize>>20, maxLines)
+	}
+	c := &cursor{pause: func() error { return pause(ctx) }}
+	c.lines = clean(text, c.tick)
+	result, table, frames := &Result{}, formats(), 0
+	for !c.done() {
+		t := c.parseAny(table)
+		if t == nil {
+			c.skip()
+			continue
+		}
+		if frames += t.frames; frames > maxFrames {
+			return nil, errTooManyFrames()
+		}
+		result.Traces = append(result.Traces, t)
+	}
+	switch {
+	case c.err != nil:
+		return nil, c.err
+	case len(result.Traces) == 0:
+		return nil, ErrNone
+	}
+	slices.SortStableFunc(result.Traces, func(a, b *Trace) int { return a.Line - b.Line })
+	result.Unread = c.unread()
+	return result, nil
+}
+
+func errTooManyFrames() error {
+	return fmt.Errorf("text past the limit of %d frames: cut out the part with the trace", maxFrames)
+}
+
+// Understood lists the formats that [Parse] reads.
+func Understood() string {
+	var names []string
+	for _, f := range formats() {
+		if !slices.Contains(names, f.name) {
+			names = append(names, f.name)
+		}
+	}
+	return strings.Join(names, ", ")
+}
+
+// format is one tool's way to write stacks.
+type format struct {
+	name      string
+	addresses Addresses
+	// starts reports whether a trace may begin with this line. It sees every line of a log, so it must be cheap.
+	starts func(line string) bool
+	// parse reads from that line to the trace's end. If it leaves t without
+	// frames, findings and fault, the lines go to the next format.
+	parse func(c *cursor, t *Trace)
+}
+
+// parseAny returns the trace that starts at the cursor, or nil.
+func (c *cursor) parseAny(table []format) *Trace {
+	start, first := c.at, c.peek()
+	if first == "" {
+		return nil
+	}
+	for i := range table {
+		f := &table[i]
+		if !f.starts(first) {
+			continue
+		}
+		t := &Trace{Tool: f.name, Line: int(c.lines[start].number), Addresses: f.addresses}
+		f.parse(c, t)
+		if c.at > start && (t.frames > 0 || len(t.Findings) > 0 || t.Fault != nil) {
+			t.finish()
+			return t
+		}
+		c.rewind(start)
+	}
+	return nil
+}
+
+// thread starts a stack. The pointer holds until the next call.
+func (t *Trace) thread(thread report.Thread) *report.Thread {
+	if thread.Number == 0 {
+		thread.Number = len(t.Threads) + 1
+	}
+	t.Threads = append(t.Threads, thread)
+	return &t.Threads[len(t.Threads)-1]
+}
+
+// current returns the latest stack, starting one if there is none.
+func (t *Trace) current() *report.Thread {
+	if len(t.Threads) == 0 {
+		return t.thread(report.Thread{})
+	}
+	return &t.Threads[len(t.Threads)-1]
+}
+
+// add appends a frame to the latest stack, and demangles its name.
+func (t *Trace) add(f report.Frame) {
+	if t.frames++; t.frames > maxFrames {
+		return
+	}
+	f.Function = mangle.Readable(f.Function)
+	f.HideAddress = f.HideAddress || f.PC == 0 && (f.Function != "" || f.Module != "" || f.File != "")
+	if f.Trust == "" {
+		f.Trust = report.TrustText
+	}
+	thread := t.current()
+	thread.Frames = append(thread.Frames, f)
+}
+
+// last returns the latest stack's latest frame, or nil.
+func (t *Trace) last() *report.Frame {
+	if len(t.Threads) == 0 || len(t.current().Frames) == 0 {
+		return nil
+	}
+	frames := t.current().Frames
+	return &frames[len(frames)-1]
+}
+
+// module returns the module with this path or name, adding it if it is new.
+// Frames refer to it by its Name. The pointer holds until the next call.
+func (t *Trace) module(file string) *report.Module {
+	i, known := t.modules[file]
+	if !known {
+		if t.modules == nil {
+			t.modules, t.names = map[string]int{}, map[string]bool{}
+		}
+		i = len(t.Modules)
+		name := path.Base(file)
+		if t.names[name] {
+			name = fmt.Sprintf("%s (%d)", name, i+1)
+		}
+		t.modules[file], t.names[name] = i, true
+		t.Modules = append(t.Modules, report.Module{Name: name, Path: file, Has: report.HasNothing})
+	}
+	return &t.Modules[i]
+}
+
+// finish puts the crashed thread first.
+func (t *Trace) finish() {
+	t.Format, t.Kind = report.Format, report.KindText
+	if i := slices.IndexFunc(t.Threads, func(thread report.Thread) bool { return thread.Crashed }); i > 0 {
+		crashed := t.Threads[i]
+		copy(t.Threads[1:i+1], t.Threads[:i])
+		t.Threads[0] = crashed
+	}
+	t.modules, t.names = nil, nil
+}
