@@ -80,11 +80,11 @@ func (w *Walker) Walk(ctx context.Context, regs cpu.Regs) (Stack, error) {
 		}
 		frames[len(frames)-1].CFA, frames[len(frames)-1].Signal = step.CFA, step.Interrupted
 
-		before := w.position(&state)
+		before, callee := w.position(&state), state.LookupPC()
 		if state, ok = w.Arch.StateOf(&step.Caller, step.Interrupted); !ok || state.PC == 0 && !state.Exact {
 			return Stack{frames, Outermost}, nil
 		}
-		if state.Callee = before.pc; w.Complete != nil {
+		if state.Callee = callee; w.Complete != nil {
 			w.Complete(&state)
 		}
 		if now := w.position(&state); now.sp <= before.sp {

@@ -7,7 +7,10 @@ import (
 	"fmt"
 
 	"github.com/btfull/btfull/elf"
+	"github.com/btfull/btfull/internal/blob"
+	"github.com/btfull/btfull/internal/breakpad"
 	"github.com/btfull/btfull/internal/dump/core"
+	"github.com/btfull/btfull/internal/dump/minidump"
 	"github.com/btfull/btfull/internal/intake"
 	"github.com/btfull/btfull/internal/module"
 	"github.com/btfull/btfull/internal/report"
@@ -21,8 +24,8 @@ type Added struct {
 	Refused []report.Notice
 }
 
-// Add takes files in, in any order. A bad file costs only itself. A later dump
-// replaces an earlier one. The error is the context's.
+// Add takes files in, in any order. A bad file costs only itself. The last dump
+// added is the chosen one. The error is the context's.
 func (s *Session) Add(ctx context.Context, files []intake.File) (Added, error) {
 	var added Added
 	for i, f := range files {
@@ -48,6 +51,14 @@ func (s *Session) add(ctx context.Context, f intake.File) (what string, err erro
 	if f.Data.Size() == 0 {
 		return "", errors.New("the file is empty")
 	}
+	switch head, _ := blob.ReadUpTo(f.Data, 0, 512); {
+	case minidump.Is(head):
+		return s.addMinidump(f)
+	case breakpad.Is(head):
+		return s.addSymbolFile(f)
+	case foreignBinary(head) != nil:
+		return "", foreignBinary(head)
+	}
 	file, err := s.openELF(f)
 	switch {
 	case errors.Is(err, elf.ErrNotELF):
@@ -59,7 +70,7 @@ func (s *Session) add(ctx context.Context, f intake.File) (what string, err erro
 		if err != nil {
 			return "", err
 		}
-		s.dumpName, s.process, s.opened, s.view = f.Name, process, nil, report.View{}
+		s.addCrash(candidate{dumpFile: f, process: process})
 		return "core dump", nil
 	}
 	b, err := newBinary(f.Name, file)

@@ -1,10 +1,13 @@
 package analysis
 
 import (
+	"context"
 	stdelf "debug/elf"
+	"slices"
 	"strings"
 
 	"github.com/btfull/btfull/elf/gotab"
+	"github.com/btfull/btfull/internal/breakpad"
 	"github.com/btfull/btfull/internal/dump"
 	"github.com/btfull/btfull/internal/module"
 	"github.com/btfull/btfull/unwind/cfi"
@@ -37,6 +40,29 @@ func (c code) goTable(pc cpu.Addr) (*gotab.Table, cpu.Addr) {
 		return m.GoTable(), m.Bias
 	}
 	return nil, 0
+}
+
+// symbolFiles indexes each file when a stack first needs it.
+func (c code) symbolFiles(ctx context.Context) breakpad.Finder {
+	return func(pc cpu.Addr) (*breakpad.File, cpu.Addr) {
+		if m := c.At(pc); m != nil && m.Breakpad != nil && m.Breakpad.Index(ctx) == nil {
+			return m.Breakpad, m.Start
+		}
+		return nil, 0
+	}
+}
+
+// worthAGuess returns the test for addresses that a plain search of the stack may
+// return to, or nil where it would be of no use. Other systems' own libraries
+// seldom come with symbols; on Linux only a symbol file makes a guess worth showing.
+func (c code) worthAGuess(p *dump.Process) func(cpu.Addr) bool {
+	if !p.Foreign && !slices.ContainsFunc(c.Modules, func(m *module.Module) bool { return m.Breakpad != nil }) {
+		return nil
+	}
+	return func(pc cpu.Addr) bool {
+		m := c.At(pc)
+		return m != nil && m.Code == nil && c.IsCode(pc) && (p.Foreign || m.Breakpad != nil)
+	}
 }
 
 func (c code) exceptionTable(pc cpu.Addr) (*ehabi.Table, cpu.Addr) {

@@ -14,7 +14,7 @@ func (c *crash) report(ctx context.Context, detail Detail) (*report.Report, erro
 	p := c.process
 	r := &report.Report{
 		Format: report.Format, Kind: p.Kind, Arch: p.Arch.Name, WordSize: p.Arch.WordSize,
-		Program: p.Program, Command: p.Command, PID: p.PID, CutOff: p.CutOff,
+		Program: p.Program, Command: p.Command, PID: p.PID, Fault: p.Fault, Attachments: p.Attachments, CutOff: p.CutOff,
 	}
 	if p.Signal != nil {
 		r.Fault = p.Signal.Fault()

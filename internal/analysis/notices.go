@@ -17,7 +17,7 @@ const maxUnusedNotices = 3
 func (s *Session) notices() []report.Notice {
 	var notices, unused []report.Notice
 	for _, problem := range s.process.Problems {
-		notices = append(notices, report.Notice{File: s.dumpName, Text: problem})
+		notices = append(notices, report.Notice{File: s.dumpFile.Name, Text: problem})
 	}
 	known := map[*module.Binary]bool{}
 	ids := map[string]bool{}

@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/btfull/btfull/internal/dump"
+	"github.com/btfull/btfull/internal/breakpad"
 	"github.com/btfull/btfull/internal/intake"
 	"github.com/btfull/btfull/internal/module"
 	"github.com/btfull/btfull/internal/report"
@@ -40,16 +40,15 @@ var ErrNoCrash = errors.New("no crash dump, link or saved report among the files
 // Session holds the files that a user has given so far. It is not safe for
 // concurrent use. Its long loops call the context's Err method often.
 type Session struct {
-	progress func(task string, done, total int64)
-	inflater intake.Inflater
-	pool     module.Pool
-	sources  sources
+	progress    func(task string, done, total int64)
+	inflater    intake.Inflater
+	pool        module.Pool
+	sources     sources
+	symbolFiles []*breakpad.File
 
-	// The crash is a process from a dump, or else a finished report that was opened.
-	opened   *report.Report
-	view     report.View
-	dumpName string
-	process  *dump.Process
+	// The embedded candidate is the chosen one.
+	candidate
+	candidates []candidate
 	// crash is worked out from the process and the pool, and dropped when either changes.
 	crash *crash
 	// lastHandle only grows, so that a handle from before a change finds nothing.
@@ -81,6 +80,7 @@ func (s *Session) Report(ctx context.Context, detail Detail) (*report.Report, er
 	}
 	if s.crash == nil {
 		c := &crash{process: s.process, modules: module.NewSet(s.process, &s.pool), progress: s.progress}
+		c.modules.UseSymbolFiles(s.symbolFiles)
 		if err := c.walk(ctx); err != nil {
 			return nil, err
 		}
@@ -90,7 +90,8 @@ func (s *Session) Report(ctx context.Context, detail Detail) (*report.Report, er
 	if err != nil {
 		return nil, err
 	}
-	r.Notices = s.notices()
+	r.Notices = append(s.notices(), symbolFileNotices(s.crash.modules)...)
+	r.Notices = append(r.Notices, s.cutNotices(r)...)
 	s.sources.latest = r
 	return r, nil
 }

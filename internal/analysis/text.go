@@ -44,6 +44,6 @@ func (s *Session) addText(f intake.File) (what string, err error) {
 	if err != nil {
 		return "", err
 	}
-	s.opened, s.view, s.process = r, view, nil
+	s.addCrash(candidate{dumpFile: f, opened: r, view: view})
 	return what, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/btfull/btfull/internal/breakpad"
 	"github.com/btfull/btfull/internal/dump"
 	"github.com/btfull/btfull/internal/module"
 	"github.com/btfull/btfull/internal/value"
@@ -44,7 +45,7 @@ type crash struct {
 }
 
 // walker puts the steppers in order and gives each the look-ups that it needs.
-func (c *crash) walker() *unwind.Walker {
+func (c *crash) walker(ctx context.Context) *unwind.Walker {
 	arch, modules := c.process.Arch, c.modules
 	stack := cpu.NewReader(arch, modules)
 	code := code{modules, arch, insn.NewDecoder(arch, modules), sigframe.New(arch, modules), c.process.Memory, map[*module.Module]*recovery.Module{}}
@@ -54,23 +55,26 @@ func (c *crash) walker() *unwind.Walker {
 		code.signals,
 		golang.NewStepper(arch, modules, code.goTable, modules.IsCode),
 		cfi.NewStepper(arch, modules, code.frameTables),
+		breakpad.NewStepper(arch, modules, code.symbolFiles(ctx)),
 		// ARM's tables are right only at calls, not halfway through a prologue.
 		onlyIf{func(frame *cpu.State) bool { return frame.Exact }, instructions},
 		ehabi.NewStepper(arch, modules, code.exceptionTable),
 		instructions,
 	}
 	c.recovery = recovery.NewStepper(arch, modules, code, known...)
+	scanner := breakpad.Scanner{Stack: stack, Find: code.symbolFiles(ctx), Accepts: code.worthAGuess(c.process)}
 	// JIT code keeps frame pointers. In a library, one may be an outer function's and skip frames.
 	inModule := func(frame *cpu.State) bool { return modules.At(frame.LookupPC()) != nil }
 	return &unwind.Walker{Arch: arch, IsCode: modules.IsCode, Complete: c.recovery.Complete, Steppers: append(slices.Clip(known),
 		onlyIf{inModule, c.recovery},
 		fp.Stepper{Stack: stack, IsReturn: code.IsReturn},
 		onlyIf{func(frame *cpu.State) bool { return !inModule(frame) }, c.recovery},
+		onlyIf{func(*cpu.State) bool { return scanner.Accepts != nil }, scanner},
 	)}
 }
 
 func (c *crash) walk(ctx context.Context) error {
-	walker := c.walker()
+	walker := c.walker(ctx)
 	for batch := range slices.Chunk(c.process.Threads, threadsPerBatch) {
 		tops := make([]cpu.Addr, len(batch))
 		for i := range batch {

@@ -105,6 +105,8 @@ func (p *process) explain(s dump.Signal, frames []unwind.Frame) []report.Finding
 			s.Address = addr
 		case s.HasInfo || s.Number == dump.SIGBUS:
 			return p.overflow(p.sp(&frames[0]), frames, named)
+		case p.Memory.Partial && addr >= nullLimit:
+			return p.overflow(addr, frames, named) // what the dump lacks may well have been mapped
 		case p.Memory.Region(addr) == nil && p.modules.At(addr) == nil:
 			s.HasInfo, s.Code, s.Address = true, codeUnmapped, addr
 		case addr == frames[0].PC || !p.writable(addr) && (stores || p.protected(addr)):

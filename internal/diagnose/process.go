@@ -36,6 +36,9 @@ func FromProcess(d *dump.Process, modules *module.Set, stacks []unwind.Stack, r 
 	if i := slices.IndexFunc(d.Threads, func(t dump.Thread) bool { return t.Crashed }); i >= 0 {
 		p.top = topOf(stacks[i])
 	}
+	if d.Foreign {
+		return append(fromFault(d.Fault, p.named), fromCalls(p.named)...)
+	}
 	if d.Signal == nil || len(p.top) == 0 {
 		return p.mutexWaits()
 	}

@@ -82,6 +82,12 @@ func fromFault(fault *report.Fault, frames []report.Frame) []report.Finding {
 	case "FPE_FLTDIV":
 		return found(DivisionByZero, "A floating-point division by zero%s raised SIGFPE.", in(frames))
 	}
+	switch fault.Name {
+	case "EXCEPTION_INT_DIVIDE_BY_ZERO":
+		return found(DivisionByZero, "An integer division by zero%s raised an exception.", in(frames))
+	case "EXCEPTION_STACK_OVERFLOW":
+		return found(StackOverflow, "A stack overflow%s reached the guard page of the thread's stack.", in(frames))
+	}
 	if fault.Address == nil {
 		return nil
 	}
@@ -91,7 +97,7 @@ func fromFault(fault *report.Fault, frames []report.Frame) []report.Finding {
 	switch {
 	case fault.Code == "BUS_ADRERR":
 		return found(Unbacked, "Address %v, used%s, is mapped but has nothing behind it, as when a mapped file is cut short or its disk is full.", addr, in(frames))
-	case fault.Name != "SIGSEGV":
+	case fault.Name != "SIGSEGV" && fault.Name != "EXC_BAD_ACCESS" && !strings.HasPrefix(fault.Name, "EXCEPTION_ACCESS_VIOLATION"):
 		return nil
 	case fetch && addr == 0:
 		return found(NullCall, "A call through a null pointer%s jumped to address 0x0.", in(frames[1:]))
@@ -101,7 +107,7 @@ func fromFault(fault *report.Fault, frames []report.Frame) []report.Finding {
 		return found(NullPointer, "A null pointer was dereferenced%s: the access was to address 0x0.", in(frames))
 	case addr < nullLimit:
 		return found(NullPointer, "A null pointer was dereferenced%s: the access was to address %v, an offset of %d from null.", in(frames), addr, uint64(addr))
-	case fault.Code == "SEGV_MAPERR":
+	case fault.Code == "SEGV_MAPERR" || fault.Code == "KERN_INVALID_ADDRESS":
 		return found(Unmapped, "An access%s went to the unmapped address %v.", in(frames), addr)
 	default:
 		return nil

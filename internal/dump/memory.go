@@ -26,6 +26,8 @@ type Region struct {
 type Memory struct {
 	// Regions is sorted by address.
 	Regions []Region
+	// Partial says that the process had more mapped than Regions lists.
+	Partial bool
 	data    blob.Reader
 }
 
@@ -33,7 +35,7 @@ type Memory struct {
 func NewMemory(data blob.Reader, regions []Region) *Memory {
 	regions = slices.DeleteFunc(regions, func(r Region) bool { return r.End <= r.Start })
 	slices.SortStableFunc(regions, func(a, b Region) int { return cmp.Compare(a.Start, b.Start) })
-	return &Memory{regions, data}
+	return &Memory{Regions: regions, data: data}
 }
 
 // From returns the regions that end after addr.
@@ -53,7 +55,9 @@ func (m *Memory) Region(addr cpu.Addr) *Region {
 func (m *Memory) Read(addr cpu.Addr, p []byte) error {
 	for len(p) > 0 {
 		r := m.Region(addr)
-		if r == nil {
+		if r == nil && m.Partial {
+			return cpu.ErrNotDumped
+		} else if r == nil {
 			return cpu.ErrUnmapped
 		}
 		stored := r.stored(addr, uint64(len(p)))

@@ -16,10 +16,14 @@ type Process struct {
 	Program string
 	Command string
 	// Signal is nil for a snapshot of a process that had not crashed.
-	Signal  *Signal
-	Threads []Thread
-	Memory  *Memory
-	Images  []Image
+	Signal *Signal
+	// Foreign marks a process that did not run on Linux. Its Fault stands in for a Signal.
+	Foreign     bool
+	Fault       *report.Fault
+	Attachments []report.Attachment
+	Threads     []Thread
+	Memory      *Memory
+	Images      []Image
 	// CutOff is nil for a whole dump.
 	CutOff *report.CutOff
 	// Problems are the parts of the dump that are damaged or missing.
@@ -44,7 +48,9 @@ type Image struct {
 	// Start is the address of the file's first byte.
 	Start, End cpu.Addr
 	BuildID    string
-	Role       Role
+	// DebugID is Breakpad's id of the build, where there is no build id.
+	DebugID string
+	Role    Role
 	// InMemory is the file as far as the dump holds it, or nil without its header.
 	InMemory *elf.File
 	// Dynamic and Entry are the addresses of the dynamic segment and the entry

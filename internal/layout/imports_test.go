@@ -22,6 +22,7 @@ func stages() [][]string {
 		{"internal/blob", "internal/cursor", "internal/mangle", "unwind/cpu", "internal/report"},
 		{"elf"},
 		{"unwind"},
+		{"internal/breakpad"},
 		{"internal/intake"},
 		{"internal/dump", "internal/trace"},
 		{"internal/module"},

@@ -63,8 +63,11 @@ func (m *Module) Describe(ctx context.Context, sites []cpu.Site, useDWARF bool) 
 	return calls
 }
 
-// callsWithoutDWARF asks a Go program's own tables, and else the symbol table.
+// callsWithoutDWARF asks a symbol file, a Go program's own tables, or else the symbol table.
 func (m *Module) callsWithoutDWARF(site cpu.Site) []Call {
+	if m != nil && m.Breakpad != nil {
+		return m.callsInSymbolFile(site)
+	}
 	named := m.Named(site)
 	if m == nil || m.GoTable() == nil {
 		return []Call{named}
@@ -76,10 +79,14 @@ func (m *Module) callsWithoutDWARF(site cpu.Site) []Call {
 	inGo := f.Calls(m.FileAddr(site.LookupPC()))
 	calls := slices.Repeat([]Call{named}, len(inGo))
 	for i, call := range inGo {
-		calls[i].Function, calls[i].File, calls[i].Line = call.Function, call.File, call.Line
-		calls[i].Inline, calls[i].HideAddress = i < len(calls)-1, i > 0
+		calls[i].set(call.Function, call.File, call.Line, i, len(calls))
 	}
 	return calls
+}
+
+// set describes the ith of count calls at a site.
+func (c *Call) set(function, file string, line, i, count int) {
+	c.Function, c.File, c.Line, c.Inline, c.HideAddress = mangle.Demangle(function), file, line, i < count-1, i > 0
 }
 
 func (m *Module) calls(site cpu.Site, scopes []dwarf.Frame) []Call {

@@ -6,6 +6,7 @@ import (
 	"path"
 
 	"github.com/btfull/btfull/elf/dwarf"
+	"github.com/btfull/btfull/internal/breakpad"
 	"github.com/btfull/btfull/internal/dump"
 	"github.com/btfull/btfull/unwind/cpu"
 )
@@ -95,6 +96,9 @@ func (s *Set) fits(m *Module, b *Binary) bool {
 	}
 	if m.BuildID != "" {
 		return m.BuildID == b.BuildID
+	}
+	if m.DebugID != "" {
+		return m.DebugID == breakpad.DebugIDOf(b.BuildID)
 	}
 	first, _ := b.File.Extent()
 	bias := m.Start - cpu.Addr(first)

@@ -7,6 +7,7 @@ import (
 	"github.com/btfull/btfull/elf"
 	"github.com/btfull/btfull/elf/dwarf"
 	"github.com/btfull/btfull/elf/gotab"
+	"github.com/btfull/btfull/internal/breakpad"
 	"github.com/btfull/btfull/internal/dump"
 	"github.com/btfull/btfull/internal/report"
 	"github.com/btfull/btfull/unwind/cfi"
@@ -23,8 +24,12 @@ type Module struct {
 	Code, Debug, Supplement *Binary
 	// Refused is a file of the right name from another build.
 	Refused *Binary
+	// Breakpad stands in for DWARF. RefusedSymbols is a symbol file of another build.
+	Breakpad, RefusedSymbols *breakpad.File
 	// Bias is what the loader added to the addresses in the files.
 	Bias cpu.Addr
+	// alone is set outside a process, where lines are addr2line's and not gdb's.
+	alone bool
 }
 
 // FileAddr takes the bias off an address.
@@ -94,7 +99,7 @@ func (m *Module) DWARF() *dwarf.Data {
 	if !m.HasDWARF() {
 		return nil
 	}
-	return m.Debug.dwarfWith(m.Supplement)
+	return m.Debug.dwarfWith(m.Supplement, m.alone)
 }
 
 // Files returns the files that serve the module.
@@ -115,8 +120,16 @@ func (m *Module) Report() report.Module {
 	for _, b := range m.Files() {
 		r.Files = append(r.Files, b.Name)
 	}
+	if r.BuildID == "" {
+		r.BuildID = m.DebugID
+	}
+	if m.Breakpad != nil {
+		r.Files = append(r.Files, m.Breakpad.Name)
+	}
 	switch {
-	case m.HasDWARF() || m.GoTable() != nil:
+	case m.Breakpad != nil && !m.Breakpad.HasLines():
+		r.Has = report.HasSymbols
+	case m.Breakpad != nil || m.HasDWARF() || m.GoTable() != nil:
 		r.Has = report.HasLines
 	case m.Debug != nil || m.Code != nil && m.Code.File.Section(".gnu_debugdata") != nil:
 		r.Has = report.HasSymbols
@@ -124,6 +137,8 @@ func (m *Module) Report() report.Module {
 		r.Has = report.HasExports
 	case m.Refused != nil:
 		r.Has, r.RefusedID = report.HasWrongBuild, m.Refused.BuildID
+	case m.RefusedSymbols != nil:
+		r.Has, r.RefusedID = report.HasWrongBuild, m.RefusedSymbols.DebugID
 	}
 	return r
 }

@@ -37,8 +37,9 @@ type Kind string
 
 // The kinds of input.
 const (
-	KindCore Kind = "core"
-	KindText Kind = "text"
+	KindCore     Kind = "core"
+	KindMinidump Kind = "minidump"
+	KindText     Kind = "text"
 )
 
 // Fault is the signal or exception that ended the process.

@@ -102,7 +102,7 @@ func (v visitor) expect(page *browsertest.Page, expression, want string) {
 func (v visitor) showsSample(page *browsertest.Page) {
 	v.t.Helper()
 	must(v.t, page.Wait("done"))
-	v.expect(page, `document.body.innerText.includes("shop::Coupon::apply at orders.cc:16")`, "true")
+	v.expect(page, `document.body.innerText.includes("shop::Coupon::apply (cents=2400, this=0x0) at orders.cc:16")`, "true")
 }
 
 func (v visitor) opensSample(page *browsertest.Page) {

@@ -14,6 +14,7 @@ const (
 	ByCall         Method = "call"
 	ByPrologue     Method = "prologue"
 	ByFramePointer Method = "frame-pointer"
+	ByScan         Method = "scan"
 )
 
 // Site is a place in the code where a frame stands.
@@ -37,7 +38,7 @@ func (s Site) LookupPC() Addr {
 type State struct {
 	Site
 	Regs Regs
-	// Callee is the PC of the frame that this one called, or 0.
+	// Callee is the LookupPC of the frame that this one called, or 0.
 	Callee Addr
 	// Thumb is set on ARM when the frame runs Thumb code.
 	Thumb bool

@@ -17,12 +17,12 @@ func AMD64() *Arch {
 		CodeMask: math.MaxUint64, DataMask: math.MaxUint64,
 		FrameRecords: []FrameRecord{{Pointer: 6, Return: 1, CallerSP: 2}},
 	}
-	a.Preserved = SetOf(a.list("rbx rbp r12 r13 r14 r15")...)
-	a.ThreadState = a.list("r15 r14 r13 r12 rbp rbx r11 r10 r9 r8 rax rcx rdx rsi rdi - rip - - rsp")
+	a.Preserved = SetOf(a.List("rbx rbp r12 r13 r14 r15")...)
+	a.ThreadState = a.List("r15 r14 r13 r12 rbp rbx r11 r10 r9 r8 rax rcx rdx rsi rdi - rip - - rsp")
 	a.SignalFrames = []SignalFrame{{
 		Trampolines: []string{"\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05", "\xb8\x0f\x00\x00\x00\x0f\x05"},
 		Context:     40, Zero: 8,
-		Registers: a.list("r8 r9 r10 r11 r12 r13 r14 r15 rdi rsi rbp rbx rdx rax rcx rsp rip"),
+		Registers: a.List("r8 r9 r10 r11 r12 r13 r14 r15 rdi rsi rbp rbx rdx rax rcx rsp rip"),
 		// The selectors cs, gs and fs; uc_link; and the top of uc_flags.
 		Marks: []Mark{{144, 6, 0x33}, {-32, 8, 0}, {-39, 7, 0}},
 	}}
@@ -38,9 +38,9 @@ func I386() *Arch {
 		CodeMask: math.MaxUint32, DataMask: math.MaxUint32,
 		FrameRecords: []FrameRecord{{Pointer: 5, Return: 1, CallerSP: 2}},
 	}
-	a.Preserved = SetOf(a.list("ebx ebp esi edi")...)
-	a.ThreadState = a.list("ebx ecx edx esi edi ebp eax - - - - - eip - - esp")
-	context := a.list("- - - - edi esi ebp esp ebx edx ecx eax - - eip")
+	a.Preserved = SetOf(a.List("ebx ebp esi edi")...)
+	a.ThreadState = a.List("ebx ecx edx esi edi ebp eax - - - - - eip - - esp")
+	context := a.List("- - - - edi esi ebp esp ebx edx ecx eax - - eip")
 	// ds and es, cs, and ss, as a 64-bit kernel sets them. The vDSO has the trampolines on others.
 	marks := []Mark{{8, 2, 0x2b}, {12, 2, 0x2b}, {60, 2, 0x23}, {72, 2, 0x2b}}
 	a.SignalFrames = []SignalFrame{
@@ -102,8 +102,8 @@ func ARM() *Arch {
 
 const sigInfoSize = 128
 
-// list turns names into registers; "-" stands for a word that is not tracked.
-func (a *Arch) list(names string) []Reg {
+// List turns names into registers; "-" stands for a word that is not tracked.
+func (a *Arch) List(names string) []Reg {
 	var regs []Reg
 	for name := range strings.FieldsSeq(names) {
 		regs = append(regs, a.Named(name))

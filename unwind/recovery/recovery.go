@@ -13,9 +13,6 @@ import (
 	"github.com/btfull/btfull/unwind/prologue"
 )
 
-// ByScan marks a frame that was found by searching the stack.
-const ByScan cpu.Method = "scan"
-
 const (
 	// maxScan is the most stack that one gap may cover: all of a default one.
 	maxScan = 8 << 20
@@ -108,11 +105,11 @@ func (s *Stepper) stepsTo(frame *cpu.State, found *candidate) []cpu.Step {
 	inside, _ := s.framePointersTo(frame, found.slot)
 	if r := found.reach; len(inside) == 0 && r != nil && len(r.imports) == 1 && !r.imports[0].Holds(frame.PC) {
 		if ret := s.traceOf(r.imports[0], frame, found.slot); ret != 0 {
-			inside = []cpu.Step{{Method: ByScan}}
+			inside = []cpu.Step{{Method: cpu.ByScan}}
 			inside[0].Caller.Set(s.stack.PC, ret)
 		}
 	}
-	return append(inside, cpu.Step{Caller: found.regs, Method: ByScan})
+	return append(inside, cpu.Step{Caller: found.regs, Method: cpu.ByScan})
 }
 
 // framePointersTo returns the frames that frame pointers give, if they lead exactly to slot.

@@ -70,7 +70,7 @@ func (s *Stepper) stepKnown(state *cpu.State) (next cpu.State, ret uint64, err e
 		}
 		if err == nil {
 			next, _ = s.stack.StateOf(&step.Caller, step.Interrupted)
-			next.Callee = state.PC
+			next.Callee = state.LookupPC()
 			ret, _ = step.Caller.Get(s.stack.PC)
 			break
 		}
