@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
@@ -37,10 +38,13 @@ func (c *crash) report(ctx context.Context, detail Detail) (*report.Report, erro
 		t := &p.Threads[i]
 		r.Threads[i] = report.Thread{
 			Number: i + 1, ID: t.ID, Name: t.Name, Crashed: t.Crashed,
-			Frames: reportFrames(stack.Frames, calls, tailCalls), End: c.end(stack),
+			Frames: reportFrames(stack.Frames, c.placesOf(ctx, stack.Frames, calls, tailCalls), calls), End: c.end(stack),
 		}
 	}
 	r.Findings = c.findings(ctx, r)
+	for _, l := range c.languages {
+		l.complete(ctx, r)
+	}
 	return r, ctx.Err()
 }
 
@@ -112,9 +116,11 @@ type place struct {
 	// call is an index into the calls at the site.
 	call   int
 	isTail bool
+	// foreign is set for a frame that a language's runtime describes.
+	foreign *report.Frame
 }
 
-func placesOf(physical []unwind.Frame, calls map[cpu.Site][]module.Call, tailCalls map[[2]cpu.Site][]cpu.Site) []place {
+func (c *crash) placesOf(ctx context.Context, physical []unwind.Frame, calls map[cpu.Site][]module.Call, tailCalls map[[2]cpu.Site][]cpu.Site) []place {
 	places := make([]place, 0, len(physical)+8)
 	for i, frame := range physical {
 		if i > 0 {
@@ -122,6 +128,12 @@ func placesOf(physical []unwind.Frame, calls map[cpu.Site][]module.Call, tailCal
 				// Like gdb, show one frame for a tail call: its innermost call.
 				places = append(places, place{physical: i, site: site, isTail: true})
 			}
+		}
+		if foreign := c.foreignCalls(ctx, physical, i); foreign != nil {
+			for j := range foreign {
+				places = append(places, place{physical: i, site: frame.Site, foreign: &foreign[j]})
+			}
+			continue
 		}
 		for call := range calls[frame.Site] {
 			if call == 0 || !frame.Signal {
@@ -132,13 +144,14 @@ func placesOf(physical []unwind.Frame, calls map[cpu.Site][]module.Call, tailCal
 	return places
 }
 
-func reportFrames(physical []unwind.Frame, calls map[cpu.Site][]module.Call, tailCalls map[[2]cpu.Site][]cpu.Site) []report.Frame {
-	places := placesOf(physical, calls, tailCalls)
+func reportFrames(physical []unwind.Frame, places []place, calls map[cpu.Site][]module.Call) []report.Frame {
 	frames := make([]report.Frame, len(places))
 	scanned := false
 	for i, at := range places {
 		f := &frames[i]
 		switch *f = calls[at.site][at.call].Frame; {
+		case at.foreign != nil:
+			*f = *at.foreign
 		case at.isTail && at.site.Exact:
 			f.Trust, f.HideAddress = report.TrustImport, true
 			continue
@@ -149,7 +162,7 @@ func reportFrames(physical []unwind.Frame, calls map[cpu.Site][]module.Call, tai
 			*f = report.Frame{PC: f.PC, Module: f.Module, Offset: f.Offset, Signal: true, Function: "<signal handler called>"}
 		}
 		// What is unwound from a guess is no more certain than the guess.
-		f.Trust = report.Trust(physical[at.physical].Method)
+		f.Trust = cmp.Or(f.Trust, report.Trust(physical[at.physical].Method))
 		if scanned = scanned || f.Trust == report.TrustScan; scanned && !f.Trust.Guessed() {
 			f.Trust = report.TrustScan
 		}

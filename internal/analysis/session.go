@@ -4,6 +4,7 @@ package analysis
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/btfull/btfull/internal/breakpad"
 	"github.com/btfull/btfull/internal/intake"
@@ -90,7 +91,7 @@ func (s *Session) Report(ctx context.Context, detail Detail) (*report.Report, er
 	if err != nil {
 		return nil, err
 	}
-	r.Notices = append(s.notices(), symbolFileNotices(s.crash.modules)...)
+	r.Notices = slices.Concat(s.notices(), symbolFileNotices(s.crash.modules), r.Notices)
 	r.Notices = append(r.Notices, s.cutNotices(r)...)
 	s.sources.latest = r
 	return r, nil

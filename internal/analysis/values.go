@@ -68,7 +68,7 @@ func (c *crash) liveStack(ctx context.Context, number int) liveStack {
 		return liveStack{crash: c}
 	}
 	if c.lastStack.places == nil || c.lastStack.thread != number-1 {
-		c.lastStack = liveStack{c, number - 1, placesOf(c.stacks[number-1].Frames, c.calls, c.tailCalls)}
+		c.lastStack = liveStack{c, number - 1, c.placesOf(ctx, c.stacks[number-1].Frames, c.calls, c.tailCalls)}
 	}
 	return c.lastStack
 }
@@ -105,7 +105,7 @@ func (s liveStack) frame(index int) *value.Frame {
 	} else if !physical.Signal {
 		next = index - at.call + len(calls)
 	}
-	if outermost := calls[len(calls)-1]; outermost.Scoped {
+	if outermost := calls[len(calls)-1]; outermost.Scoped && at.foreign == nil {
 		f.Function = outermost.Scope
 	}
 	// Go's functions preserve no register for their callers.
@@ -147,6 +147,9 @@ func (s liveStack) variables(loader *value.Loader, index int, want Values) (args
 		return nil, nil
 	}
 	at := s.places[index]
+	if at.foreign != nil {
+		return at.foreign.Args, at.foreign.Locals
+	}
 	call := &s.calls[at.site][at.call]
 	if !call.Scoped || s.stacks[s.thread].Frames[at.physical].Signal && !at.isTail {
 		return nil, nil

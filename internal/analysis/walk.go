@@ -32,8 +32,9 @@ type crash struct {
 	modules  *module.Set
 	progress func(task string, done, total int64)
 	// stacks has one entry for each of the process's threads.
-	stacks   []unwind.Stack
-	recovery *recovery.Stepper
+	stacks    []unwind.Stack
+	recovery  *recovery.Stepper
+	languages []language
 
 	calls     map[cpu.Site][]module.Call
 	tailCalls map[[2]cpu.Site][]cpu.Site // by callee and caller
@@ -53,6 +54,7 @@ func (c *crash) walker(ctx context.Context) *unwind.Walker {
 	known := []cpu.Stepper{
 		fp.BadCall{Stack: stack, IsCode: modules.IsCode, IsReturn: code.IsReturn},
 		code.signals,
+		languageSteppers(c.languages),
 		golang.NewStepper(arch, modules, code.goTable, modules.IsCode),
 		cfi.NewStepper(arch, modules, code.frameTables),
 		breakpad.NewStepper(arch, modules, code.symbolFiles(ctx)),
@@ -74,6 +76,7 @@ func (c *crash) walker(ctx context.Context) *unwind.Walker {
 }
 
 func (c *crash) walk(ctx context.Context) error {
+	c.languages = c.findLanguages()
 	walker := c.walker(ctx)
 	for batch := range slices.Chunk(c.process.Threads, threadsPerBatch) {
 		tops := make([]cpu.Addr, len(batch))
