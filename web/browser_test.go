@@ -30,6 +30,7 @@ func TestInChromium(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer browser.Close()
+	t.Run("symbol servers", func(t *testing.T) { symbolServers(t, browser) })
 	for name, test := range map[string]func(tab){
 		"page/frames are gdb's":       framesAreGDBs,
 		"page/sample":                 sample,
@@ -45,6 +46,9 @@ func TestInChromium(t *testing.T) {
 		"reading/many stacks":         readManyStacks,
 		"reading/axe":                 axeFindsNothing,
 		"reading/far own frame":       headlineReachesFarFrame,
+		"files/core alone and cut":    coreAloneAndCut,
+		"files/binary alone":          binaryAlone,
+		"files/several dumps":         severalDumps,
 		"values/trees":                valueTrees,
 		"values/of each thread":       valuesOfEachThread,
 		"values/sources":              droppedSources,

@@ -26,6 +26,7 @@ type Session interface {
 	Report(ctx context.Context, detail analysis.Detail) (*report.Report, error)
 	View() report.View
 	Inspector
+	Files
 }
 
 type handler struct {
@@ -53,6 +54,7 @@ func NewHandler(session Session, offered func() []intake.File) http.Handler {
 		return groupList(p, query(r, "from"))
 	}))
 	mux.HandleFunc("POST /view/thread/{number}/{part}", h.view(threadPart))
+	h.routeFiles(mux)
 	h.routeReading(mux)
 	h.routeSharing(mux)
 	return mux
@@ -63,7 +65,7 @@ func (h *handler) addFiles(w http.ResponseWriter, r *http.Request) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.settled.Store(nil)
-	added, err := h.session.Add(r.Context(), files)
+	added, err := h.add(r.Context(), files)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusUnprocessableEntity)
 		return

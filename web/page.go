@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"sync"
@@ -38,6 +37,7 @@ type outline struct {
 	layouts map[*report.Thread]func() layout
 	// paths has each group's calls, for the stack tree.
 	paths      func() [][]call
+	needs      func() []report.Need
 	lastSearch atomic.Pointer[search]
 	// hasDump is set where variables are read on demand. loaded has a frame for each loadKey so far.
 	hasDump bool
@@ -49,6 +49,7 @@ func newOutline(r *report.Report) *outline {
 		Report: r, groups: r.Groups(), defaultOwn: r.OwnCode(),
 		groupOf: map[int]int{}, framesIn: map[string]int{}, layouts: map[*report.Thread]func() layout{},
 	}
+	o.needs = sync.OnceValue(r.Needs)
 	o.paths = sync.OnceValue(func() [][]call {
 		paths := make([][]call, len(o.groups))
 		for i, group := range o.groups {
@@ -159,21 +160,6 @@ func (p *page) shownThread(group report.Group) *report.Thread {
 		chosen = numbered(group, p.highlightThread.Number)
 	}
 	return group[max(chosen, 0)]
-}
-
-// modules returns those that matter to the stacks, the busiest first, and the rest.
-func (p *page) modules() (used, unused []report.Module) {
-	for _, m := range p.Modules {
-		if p.framesIn[m.Name] > 0 || m.Main || m.Has == report.HasWrongBuild {
-			used = append(used, m)
-		} else {
-			unused = append(unused, m)
-		}
-	}
-	slices.SortStableFunc(used, func(a, b report.Module) int {
-		return cmp.Compare(p.framesIn[b.Name], p.framesIn[a.Name])
-	})
-	return used, unused
 }
 
 // landmark returns the frame that best says where a stack is, or nil: the

@@ -17,6 +17,9 @@ type Config struct {
 	// Supplement returns the file that dwz moved shared entries to. It may be
 	// nil or return nil, and is asked again until it gives one.
 	Supplement func() *Data
+	// LiteralLines gives an address the last row that the line table has for
+	// it, as addr2line does, instead of the one that gdb would choose.
+	LiteralLines bool
 	// Split, if set, offers accept the files that may be the .dwo file of a
 	// name, or a .dwp file with its contents, until accept takes one.
 	Split func(dir, name string, accept func(Sections) bool)

@@ -90,7 +90,7 @@ func (t *lineTable) read(ctx context.Context, u *unit, off uint64) error {
 		return err
 	}
 	c := s.cursor(data, off)
-	m := lineMachine{lineHeader: t.readHeader(&c, u, offsetSize), table: t}
+	m := lineMachine{lineHeader: t.readHeader(&c, u, offsetSize), table: t, literal: u.d.config.LiteralLines}
 	if err := cmp.Or(c.Err(), t.err); err != nil {
 		return err
 	}
@@ -110,7 +110,8 @@ const noFile = ^uint32(0)
 // lineMachine runs a line program.
 type lineMachine struct {
 	lineHeader
-	table *lineTable
+	table   *lineTable
+	literal bool
 	lineState
 }
 
@@ -205,6 +206,9 @@ func (m *lineMachine) extended(c *cursor.Cursor) {
 // emit follows gdb. It ignores line 0, a row that only repeats a line for a
 // discriminator, and a non-statement of another file where a statement is.
 func (m *lineMachine) emit() {
+	if m.literal {
+		m.isStmt, m.discriminated = true, false
+	}
 	if m.addr != m.lastAddr {
 		m.lastAddr, m.stmtAtAddr = m.addr, false
 	}

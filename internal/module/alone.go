@@ -17,7 +17,7 @@ import (
 // Alone returns a file as a module of no process, at the file's own addresses.
 func Alone(b *Binary, pool *Pool) *Module {
 	start, end := b.File.Extent()
-	m := &Module{Name: path.Base(b.Name), Image: dump.Image{BuildID: b.BuildID, Start: cpu.Addr(start), End: cpu.Addr(end)}}
+	m := &Module{Name: path.Base(b.Name), alone: true, Image: dump.Image{BuildID: b.BuildID, Start: cpu.Addr(start), End: cpu.Addr(end)}}
 	// A debug file stands in for the code that it describes: nothing is unwound here.
 	m.Code = b
 	new(Set).matchDebug(m, pool)

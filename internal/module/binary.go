@@ -29,10 +29,11 @@ type Binary struct {
 	goTable    func() *gotab.Table
 
 	// open finds files where this one was found. It is nil for a file that the user gave.
-	open       Opener
-	reading    sync.Mutex
-	debug      *dwarf.Data
-	supplement *Binary // the one that debug was made with
+	open         Opener
+	reading      sync.Mutex
+	debug        *dwarf.Data
+	supplement   *Binary // the one that debug was made with
+	literalLines bool
 	// splits are the .dwo and .dwp files in use, and lacksSplit says that one was not found.
 	splits     []*Binary
 	lacksSplit bool
@@ -86,9 +87,9 @@ func (b *Binary) Describe() string {
 }
 
 // dwarfWith returns the file's debug information, read with a dwz supplement or nil.
-func (b *Binary) dwarfWith(supplement *Binary) *dwarf.Data {
-	if b.debug == nil || b.supplement != supplement {
-		config := dwarf.Config{Section: b.File.SectionData, Order: b.File.Order}
+func (b *Binary) dwarfWith(supplement *Binary, literalLines bool) *dwarf.Data {
+	if b.debug == nil || b.supplement != supplement || b.literalLines != literalLines {
+		config := dwarf.Config{Section: b.File.SectionData, Order: b.File.Order, LiteralLines: literalLines}
 		config.Split = func(dir, name string, accept func(dwarf.Sections) bool) {
 			if b.findSplit != nil {
 				b.findSplit(dir, name, accept)
@@ -100,7 +101,7 @@ func (b *Binary) dwarfWith(supplement *Binary) *dwarf.Data {
 				return dwarf.New(dwarf.Config{Section: supplement.File.SectionData, Order: b.File.Order})
 			})
 		}
-		b.debug, b.supplement = dwarf.New(config), supplement
+		b.debug, b.supplement, b.literalLines = dwarf.New(config), supplement, literalLines
 	}
 	return b.debug
 }

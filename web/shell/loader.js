@@ -3,6 +3,7 @@ import { Engine } from "./engine.js";
 import { forgetAddress } from "./link.js";
 import { ShareDialog } from "./share.js";
 import { beginTask, endTasks, setState, showAlert, showProgress } from "./status.js";
+import { SymbolServers } from "./symbols.js";
 import { View } from "./view.js";
 
 /** @typedef {import("./files.js").Batch} Batch */
@@ -28,6 +29,18 @@ export class Loader {
   #share = new ShareDialog((path, options) => this.#ask(path, options), this.#view);
   /** The engine's name for the crash on screen. */
   #crash = "";
+  /** The index of the dump that the user has chosen, until the engine has heard of it. */
+  #choice = "";
+  /** Settles when the latest load has ended. */
+  #loading = Promise.resolve();
+  #symbols = new SymbolServers({
+    wanted: async () => {
+      // A load may bring another crash, which stops the fetching before its ids are used.
+      for (let awaited; awaited !== this.#loading; await awaited) awaited = this.#loading;
+      return JSON.parse((await this.#ask("/wanted", {})).text);
+    },
+    add: (file) => this.load(() => ({ files: [file], unreadable: [] })),
+  });
 
   constructor() {
     this.#engine.started.then(() => {
@@ -40,7 +53,16 @@ export class Loader {
    * @param {(cancelled: AbortSignal) => Batch | Promise<Batch>} list is called at once
    * @param {{fromAddress?: boolean}} options fromAddress is set for the link in the address bar
    */
-  async load(list, { fromAddress = false } = {}) {
+  load(list, { fromAddress = false } = {}) {
+    this.#loading = this.#load(list, fromAddress);
+    return this.#loading;
+  }
+
+  /**
+   * @param {(cancelled: AbortSignal) => Batch | Promise<Batch>} list
+   * @param {boolean} fromAddress
+   */
+  async #load(list, fromAddress) {
     this.#job.abort();
     this.#job = new AbortController();
     const { signal } = this.#job;
@@ -69,7 +91,18 @@ export class Loader {
     this.load(() => ({ files: [], unreadable: [] }));
   }
 
+  /**
+   * Shows another of the dumps that were added.
+   * @param {string} index
+   */
+  choose(index) {
+    this.#choice = index;
+    this.#symbols.stop();
+    this.resume();
+  }
+
   cancel() {
+    this.#symbols.stop();
     this.#listing.abort();
     this.#listing = new AbortController();
     this.#job.abort();
@@ -101,12 +134,20 @@ export class Loader {
     // Otherwise a reader who has scrolled down would see nothing happen.
     if (allRefused) byID("messages").scrollIntoView({ block: "nearest" });
 
+    if (this.#choice) await this.#ask(`/dumps?choose=${this.#choice}`, { signal });
+    this.#choice = "";
+
     beginTask("Unwinding stacks");
     if (!(await this.#showReport("names", signal, fromAddress))) {
+      const addresses = /** @type {HTMLInputElement} */ (byID("addresses")).value;
+      byID("binaries").innerHTML = (await this.#ask("/binaries", { body: addresses, signal })).text;
       setState(allRefused ? "error" : "ready");
       return;
     }
     setState("frames");
+    const choosing = document.activeElement?.id === "dump";
+    byID("dumps").innerHTML = (await this.#ask("/dumps", { signal })).text;
+    if (choosing) byID("dump")?.focus();
     beginTask("Finding files and lines");
     await this.#showReport("lines", signal, fromAddress);
     setState("done");
@@ -129,6 +170,7 @@ export class Loader {
     } else {
       this.#crash = crash;
       this.#share.close();
+      this.#symbols.stop();
       if (!fromAddress) forgetAddress();
       await this.#view.show(crash, JSON.parse(reply.text));
     }

@@ -17,6 +17,18 @@ on("change", "input[type=file]", (input) => loader.load(() => pickedFiles(/** @t
 on("click", "[data-sample]", (button) => loader.load(() => sampleFiles(button.dataset.sample?.split(" ") ?? [])));
 on("click", "#cancel", () => loader.cancel());
 on("click", "#resume", () => loader.resume());
+on("change", "#dump", (select) => loader.choose(/** @type {HTMLSelectElement} */ (select).value));
+on("submit", "#lookup", (_, event) => {
+  event.preventDefault();
+  loader.resume();
+});
+on("click", "[data-copy-command]", async (button) => {
+  const command = /** @type {HTMLElement} */ (button.previousElementSibling);
+  // Where the page may not write to the clipboard, the text is ready for the user's own copy.
+  getSelection()?.selectAllChildren(command);
+  await navigator.clipboard?.writeText(command.textContent ?? "");
+  if (navigator.clipboard) button.textContent = "Copied";
+});
 
 document.addEventListener("dragover", (event) => {
   if (!event.dataTransfer?.types.includes("Files")) return;
