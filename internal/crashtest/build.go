@@ -20,6 +20,11 @@ const (
 	Rust Language = "rust"
 	Go   Language = "go"
 
+	// Containers, RustContainers and GoContainers hold the types of standard libraries.
+	Containers     Language = "containers"
+	RustContainers Language = "rustcontainers"
+	GoContainers   Language = "gocontainers"
+
 	Litter Language = "litter" // C that leaves stale return addresses on its stacks
 	// Kinds and Classes have every kind of C and C++ variable.
 	Kinds   Language = "kinds"
@@ -120,6 +125,12 @@ func (b Build) commands() [][]string {
 		commands = b.cCommands("classes/classes.cc", "classes/remote.cc", "remote", "-std=c++17")
 	case Litter:
 		commands = b.cCommands("litter/litter.c", "litter/courier.c", "courier")
+	case Containers:
+		commands = append(commands, slices.Concat(b.driver(), flags, []string{"-std=c++17", "-o", "app", "containers/containers.cc"}))
+	case RustContainers:
+		commands = append(commands, slices.Concat(b.driver(), flags, []string{"--edition=2021", "-o", "app", "rustcontainers/containers.rs"}))
+	case GoContainers:
+		commands = append(commands, slices.Concat(b.driver(), []string{"build", "-gcflags=-N", "-o", "app", "gocontainers/containers.go"}))
 	case Rust:
 		commands = append(commands, slices.Concat(b.driver(), flags, []string{"--edition=2021", "-Cpanic=abort", "-o", "app", "rust/meter.rs"}))
 	case Go:
@@ -155,7 +166,7 @@ func (b Build) Compile(ctx context.Context) (Binary, error) {
 	if err != nil {
 		return Binary{}, err
 	}
-	if b.Language == Rust {
+	if b.Compiler == "rustc" {
 		// rustup's rustc is the same file for every version.
 		version, err := run(ctx, "", b.Compiler, "--version")
 		if err != nil {

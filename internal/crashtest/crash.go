@@ -67,7 +67,7 @@ func (b Build) Crash(ctx context.Context, scenario string) (Crash, error) {
 	}
 	crash := Crash{Binary: binary, Arch: b.Arch}
 	d := b.dumper()
-	d.catchesSegv = scenario == "altstack" || b.Language == Go
+	d.catchesSegv = scenario == "altstack" || b.Compiler == "go"
 	if d.emulator != nil {
 		crash.Sysroot = b.Arch.root()
 	}
