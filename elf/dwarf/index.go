@@ -150,14 +150,7 @@ func (d *Data) Prefetch(ctx context.Context, pcs []elf.Addr) error {
 	if err := d.findUnits(ctx, pcs...); err != nil {
 		return err
 	}
-	var wanted []uint64
-	for _, pc := range pcs {
-		if off, ok := d.index.owner(pc); ok {
-			wanted = append(wanted, off)
-		}
-	}
-	slices.Sort(wanted)
-	wanted = slices.Compact(wanted)
+	wanted := d.index.owners(pcs)
 	d.hintUnits(wanted)
 	for _, off := range wanted {
 		if u, err := d.unitAt(off); err == nil {
@@ -169,6 +162,25 @@ func (d *Data) Prefetch(ctx context.Context, pcs []elf.Addr) error {
 		}
 	}
 	return nil
+}
+
+// Hint tells the sections what lookups of pcs will read, as far as
+// .debug_aranges knows. It is for compressed sections, which then start to inflate.
+func (d *Data) Hint(pcs []elf.Addr) {
+	d.readAranges()
+	d.hintUnits(d.index.owners(pcs))
+}
+
+// owners returns the sorted offsets of the units that are known to hold pcs.
+func (x *unitIndex) owners(pcs []elf.Addr) []uint64 {
+	var offsets []uint64
+	for _, pc := range pcs {
+		if off, ok := x.owner(pc); ok {
+			offsets = append(offsets, off)
+		}
+	}
+	slices.Sort(offsets)
+	return slices.Compact(offsets)
 }
 
 func (d *Data) hintUnits(offsets []uint64) {

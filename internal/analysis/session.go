@@ -29,7 +29,7 @@ type Detail int
 
 // The levels of detail. Each costs more than the one before, and reuses its work.
 const (
-	// Names reads unwind tables and symbol tables, and no other DWARF.
+	// Names reads unwind tables and symbol tables, and waits for no other DWARF.
 	Names Detail = iota
 	// Lines adds files, lines, inlined calls and tail calls.
 	Lines

@@ -1,6 +1,7 @@
 package blob
 
 import (
+	"cmp"
 	"io"
 	"sync"
 )
@@ -12,15 +13,15 @@ type Store interface {
 }
 
 // spoolStep is how much is taken from the stream between wake-ups of readers.
-const spoolStep = 128 << 10
+const spoolStep = 256 << 10
 
 type spool struct {
 	open  func() (io.Reader, error)
 	store Store
 	size  int64
 
-	stream io.Reader // stream and buf belong to the one running fill
-	buf    []byte
+	stream  io.Reader // stream and buffers belong to the one running fill
+	buffers [2][]byte
 
 	mu         sync.Mutex
 	grown      sync.Cond
@@ -77,30 +78,60 @@ func (s *spool) request(end int64) {
 	}
 }
 
-func (s *spool) fill(have int64) {
-	for more := true; more; {
-		n, err := s.copyStep(min(spoolStep, s.size-have))
-		have += int64(n)
-		s.mu.Lock()
-		s.have, s.err = have, err
-		more = err == nil && have < s.want
-		s.filling = more
-		s.mu.Unlock()
-		s.grown.Broadcast()
-	}
+// piece is a part of the stream on its way to the store.
+type piece struct {
+	data []byte
+	err  error
 }
 
-func (s *spool) copyStep(want int64) (int, error) {
+// fill reads the stream while another goroutine stores what was read before,
+// which for a temporary file is a quarter of the work.
+func (s *spool) fill(read int64) {
+	pieces, stored := make(chan piece), make(chan struct{})
+	go func() {
+		defer close(stored)
+		for p := range pieces {
+			s.keep(p)
+		}
+	}()
+	for turn, more := 0, true; more; turn++ {
+		p := s.readPiece(&s.buffers[turn%len(s.buffers)], min(spoolStep, s.size-read))
+		read += int64(len(p.data))
+		pieces <- p
+		s.mu.Lock()
+		more = p.err == nil && s.err == nil && read < s.want
+		s.mu.Unlock()
+	}
+	close(pieces)
+	<-stored
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.filling = false
+	s.request(s.want) // more may have been asked for meanwhile
+}
+
+func (s *spool) readPiece(buffer *[]byte, want int64) piece {
 	if s.stream == nil {
 		stream, err := s.open()
 		if err != nil {
-			return 0, err
+			return piece{err: err}
 		}
-		s.stream, s.buf = stream, make([]byte, want)
+		s.stream = stream
 	}
-	n, readErr := io.ReadFull(s.stream, s.buf[:want])
-	if _, err := s.store.Write(s.buf[:n]); err != nil {
-		return 0, err
+	if *buffer == nil {
+		*buffer = make([]byte, want)
 	}
-	return n, readErr
+	n, err := io.ReadFull(s.stream, (*buffer)[:want])
+	return piece{(*buffer)[:n], err}
+}
+
+func (s *spool) keep(p piece) {
+	_, err := s.store.Write(p.data)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.err == nil && err == nil {
+		s.have += int64(len(p.data))
+	}
+	s.err = cmp.Or(s.err, err, p.err)
+	s.grown.Broadcast()
 }

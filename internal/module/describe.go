@@ -2,6 +2,7 @@ package module
 
 import (
 	"context"
+	stdelf "debug/elf"
 	"slices"
 	"strings"
 
@@ -38,16 +39,20 @@ func (m *Module) Named(site cpu.Site) Call {
 // that the symbol table knows. m may be nil, for sites outside any module.
 func (m *Module) Describe(ctx context.Context, sites []cpu.Site, useDWARF bool) [][]Call {
 	var debug *dwarf.Data
-	if m != nil && useDWARF && m.HasDWARF() {
+	if m != nil && m.HasDWARF() {
 		// A library that is loaded twice is two modules with one reader.
 		m.Debug.reading.Lock()
 		defer m.Debug.reading.Unlock()
-		debug = m.DWARF()
 		pcs := make([]elf.Addr, len(sites))
 		for i, site := range sites {
 			pcs[i] = m.FileAddr(site.LookupPC())
 		}
-		_ = debug.Prefetch(ctx, pcs) // a hint: the look-ups meet the same errors
+		if useDWARF {
+			debug = m.DWARF()
+			_ = debug.Prefetch(ctx, pcs) // a hint: the look-ups meet the same errors
+		} else if m.Debug.File.Section(".debug_info").Flags&stdelf.SHF_COMPRESSED != 0 {
+			m.DWARF().Hint(pcs) // lines are asked for next, and inflating is most of that work
+		}
 	}
 	calls := make([][]Call, len(sites))
 	for i, site := range sites {
