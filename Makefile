@@ -18,7 +18,7 @@ help:
 include web/site.mk
 
 build:
-	go build -trimpath -o bin/btfull ./cmd/btfull
+	CGO_ENABLED=0 go build -trimpath -o bin/btfull ./cmd/btfull
 
 # Go's test cache cannot see a change in the tools and programs that tests run.
 test: node_modules/.package-lock.json

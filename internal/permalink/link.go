@@ -4,6 +4,7 @@ package permalink
 
 import (
 	"bytes"
+	"compress/flate"
 	_ "embed"
 	"encoding/base64"
 	"errors"
@@ -15,8 +16,6 @@ import (
 	"strings"
 	"sync"
 	"unicode"
-
-	"github.com/klauspost/compress/flate"
 
 	"github.com/btfull/btfull/internal/report"
 )
@@ -86,7 +85,7 @@ func Encode(base string, r *report.Report, view report.View) (string, error) {
 func seal(plain []byte) string {
 	level := flate.BestCompression
 	if len(plain) > 1<<20 {
-		level = 7 // as the best takes seconds there, for a link that no chat takes anyway
+		level = flate.DefaultCompression // as the best takes seconds there, for a link that no chat takes anyway
 	}
 	var packed bytes.Buffer
 	w, _ := flate.NewWriterDict(&packed, level, dictionary()) // fails only for a bad level
