@@ -84,7 +84,7 @@ func (lib *library) variant(r *reader, v value.Value) value.View {
 func (lib *library) tupleElements(v value.Value) []value.Value {
 	var elements []value.Value
 	queue := []value.Value{get(v, lib.tupleBases)}
-	for i := 0; i < min(len(queue), maxTupleDepth); i++ {
+	for i := 0; i < len(queue) && i < maxTupleDepth; i++ {
 		fields, isLeaf := queue[i].Type.Fields(), templateName(queue[i].Type) == lib.tupleLeaf
 		for j := range fields {
 			if isLeaf {

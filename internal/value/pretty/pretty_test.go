@@ -62,13 +62,14 @@ func open(t *testing.T, b crashtest.Build, scenario, function string) opened {
 	check(t, err)
 	for _, thread := range r.Threads {
 		for i, frame := range thread.Frames {
-			if frame.Function == "crash" {
+			switch frame.Function {
+			case "crash":
 				arguments, _, err := o.session.Variables(t.Context(), thread.Number, i, analysis.Arguments)
 				check(t, err)
 				for _, argument := range arguments {
 					o.arguments += argument.Name + "=" + argument.String() + ", "
 				}
-			} else if frame.Function == function {
+			case function:
 				_, locals, err := o.session.Variables(t.Context(), thread.Number, i, analysis.AllValues)
 				check(t, err)
 				for _, local := range locals {

@@ -53,7 +53,10 @@ func (r *reader) listing(text string, elements sequence, child style) value.View
 func fixed(children ...value.Child) func(int) iter.Seq2[value.Child, error] {
 	return func(from int) iter.Seq2[value.Child, error] {
 		return func(yield func(value.Child, error) bool) {
-			for i := from; i < len(children) && yield(children[i], nil); i++ {
+			for i := from; i < len(children); i++ {
+				if !yield(children[i], nil) {
+					return
+				}
 			}
 		}
 	}
