@@ -27,7 +27,7 @@ func (p tab) askServers(servers ...string) {
 
 func symbolServers(t *testing.T, browser *browsertest.Browser) {
 	crash := crashtest.Get(t, "gcc-O2", "library")
-	real := crashtest.Debuginfod(t, crash.Executable, crash.Libraries[0])
+	honest := crashtest.Debuginfod(t, crash.Executable, crash.Libraries[0])
 	liar := crashtest.Serve(t, func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Access-Control-Allow-Origin", "*")
 		http.ServeFile(w, r, sampleCore)
@@ -58,11 +58,11 @@ func symbolServers(t *testing.T, browser *browsertest.Browser) {
 		t.Errorf("two tries made %d requests of a stalled server", n)
 	}
 
-	p.askServers(dead, liar.URL, real.URL+"/")
+	p.askServers(dead, liar.URL, honest.URL+"/")
 	p.must(p.Until(`document.querySelector("[data-fetch=done]")`))
 	p.shows("#fetching", "Files fetched: 2.", dead+" is not asked again")
 	p.shows("[data-frame]", "stock_each", "main", "shop.c:")
-	p.holds(fmt.Sprintf(`!document.getElementById("fetching").innerText.includes(%q) && !document.getElementById("dump")`, real.URL))
+	p.holds(fmt.Sprintf(`!document.getElementById("fetching").innerText.includes(%q) && !document.getElementById("dump")`, honest.URL))
 	asked := map[string]bool{}
 	for _, address := range p.Requests() {
 		if strings.HasPrefix(address, dead) {
@@ -72,7 +72,7 @@ func symbolServers(t *testing.T, browser *browsertest.Browser) {
 	if len(asked) != 1 {
 		t.Errorf("the dead server was asked for %v", asked)
 	}
-	for _, r := range real.Requests() {
+	for _, r := range honest.Requests() {
 		if r.Method != http.MethodGet || !regexp.MustCompile(`^/buildid/[0-9a-f]{40}/(executable|debuginfo)$`).MatchString(r.URL.String()) ||
 			r.Header.Get("Cookie")+r.Header.Get("Referer")+r.Header.Get("Authorization") != "" {
 			t.Errorf("%s %s %v", r.Method, r.URL, r.Header)
@@ -85,10 +85,10 @@ func symbolServers(t *testing.T, browser *browsertest.Browser) {
 		return true;
 	})()`)
 
-	before := len(real.Requests())
+	before := len(honest.Requests())
 	p.load("done", sampleCore)
 	p.holds(`document.getElementById("fetching").hidden`)
-	if len(real.Requests()) != before {
+	if len(honest.Requests()) != before {
 		t.Error("the server was told of a crash that it was not named for")
 	}
 }

@@ -128,10 +128,10 @@ func (c *Client) fetch(ctx context.Context, server *url.URL, want report.Want) (
 	default:
 		return intake.File{}, errors.New("it answered " + response.Status)
 	}
-	name := server.Host + "/buildid/" + want.BuildID + "/" + string(want.Kind)
+	name, size := server.Host+"/buildid/"+want.BuildID+"/"+string(want.Kind), response.ContentLength
 	return c.Keep(name, &meter{Reader: response.Body, step: func(done int64) {
 		timer.Reset(c.Timeout)
-		c.Progress(want, done, response.ContentLength)
+		c.Progress(want, done, size)
 	}})
 }
 

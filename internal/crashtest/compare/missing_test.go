@@ -154,8 +154,8 @@ func TestCoreCutAtAnyLength(t *testing.T) {
 				t.Fatalf("%s at %d of %d: %v, %v", build, n, len(core), r.CutOff, r.Fault)
 			}
 			for _, f := range r.Threads[0].Frames {
-				real := func(w report.Frame) bool { return w.PC == f.PC && (f.Function == "" || w.Function == f.Function) }
-				if f.Trust != report.TrustImport && !slices.ContainsFunc(whole.Threads[0].Frames, real) {
+				isReal := func(w report.Frame) bool { return w.PC == f.PC && (f.Function == "" || w.Function == f.Function) }
+				if f.Trust != report.TrustImport && !slices.ContainsFunc(whole.Threads[0].Frames, isReal) {
 					t.Errorf("%s at %d: invented %+v", build, n, f)
 				}
 			}
