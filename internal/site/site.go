@@ -80,15 +80,17 @@ func (f Files) Write(dir string) error {
 	return nil
 }
 
-// engineFlags make the engine small. Inlining is off where the page spends no
-// time, which is mostly what net/http and templ bring along and never run.
+// engineFlags make the engine small. Inlining takes an eighth of its size, so it
+// is on only in the packages whose inner loops the page waits for.
 func engineFlags() []string {
-	flags := []string{"-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-tags=nethttpomithttp2"}
-	for _, cold := range []string{
-		"crypto/...", "net/...", "vendor/...", "math/big", "encoding/asn1", "text/...", "html/...", "mime/...",
-		"regexp/...", "log/...", "github.com/a-h/...", "github.com/btfull/btfull/web",
+	flags := []string{"-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-tags=nethttpomithttp2", "-gcflags=all=-l"}
+	const own = "github.com/btfull/btfull/"
+	for _, hot := range []string{
+		"runtime", "internal/...", "sync/...", "math/bits", "encoding/binary", "bytes", "strings", "unicode/utf8", "bufio", "cmp",
+		"github.com/klauspost/...", "github.com/pierrec/...", "github.com/ulikunitz/xz/lzma",
+		own + "internal/cursor", own + "internal/blob", own + "elf/dwarf", own + "unwind", own + "unwind/cpu",
 	} {
-		flags = append(flags, "-gcflags="+cold+"=-l")
+		flags = append(flags, "-gcflags="+hot+"=")
 	}
 	return flags
 }
