@@ -34,6 +34,8 @@ linters:
         - fmt.Fprintln
     gocognit:
       min-complexity: 35
+    misspell:
+      ignore-rules: [rela] # ELF's relocations with addends
     nolintlint:
       require-explanation: true
       require-specific: true

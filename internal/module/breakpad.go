@@ -36,7 +36,9 @@ func stem(name string) string {
 	return name
 }
 
-func debugID(image *dump.Image) string { return cmp.Or(image.DebugID, breakpad.DebugIDOf(image.BuildID)) }
+func debugID(image *dump.Image) string {
+	return cmp.Or(image.DebugID, breakpad.DebugIDOf(image.BuildID))
+}
 
 // SymbolFileID returns the debug id that the module's symbol file must have.
 func (m *Module) SymbolFileID() string { return debugID(&m.Image) }

@@ -121,7 +121,7 @@ func (m *Module) Report() report.Module {
 		r.Files = append(r.Files, b.Name)
 	}
 	if r.BuildID == "" {
-		r.BuildID = m.DebugID
+		r.BuildID, r.Foreign = m.DebugID, m.DebugID != ""
 	}
 	if m.Breakpad != nil {
 		r.Files = append(r.Files, m.Breakpad.Name)

@@ -43,7 +43,7 @@ func (m *Module) missingSupplement() string {
 func (m *Module) Wanted() []report.Want {
 	var wanted []report.Want
 	want := func(kind report.FileKind, id string) {
-		if id != "" && len(id) <= maxIDDigits {
+		if id != "" && m.Breakpad == nil && len(id) <= maxIDDigits {
 			wanted = append(wanted, report.Want{Module: m.Name, Kind: kind, BuildID: id})
 		}
 	}

@@ -51,7 +51,7 @@ func (c *coder) finding(f *report.Finding) { c.record(text(c, &f.Kind), text(c, 
 func (c *coder) module(m, last *report.Module) {
 	start, end := relativeTo(m.Start, last.End), relativeTo(m.End, m.Start)
 	c.record(text(c, &m.Path), text(c, &m.Name), id(c, &m.BuildID), start.field(c), end.field(c),
-		text(c, &m.Has), flag(&m.Main), id(c, &m.RefusedID), text(c, &m.Package))
+		text(c, &m.Has), flag(&m.Main), id(c, &m.RefusedID), text(c, &m.Package), flag(&m.Foreign))
 	settle(c, &m.Start, last.End, start)
 	settle(c, &m.End, m.Start, end)
 }

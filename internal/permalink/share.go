@@ -156,7 +156,7 @@ func (s *sharer) modules(modules []report.Module, threads []report.Thread) []rep
 	for _, m := range modules {
 		shared = append(shared, report.Module{
 			Name: s.homes.scrub(m.Name), Path: s.homes.scrub(m.Path), BuildID: m.BuildID, Start: m.Start, End: m.End,
-			Main: m.Main, Has: m.Has, RefusedID: m.RefusedID, Package: s.homes.scrub(m.Package),
+			Main: m.Main, Foreign: m.Foreign, Has: m.Has, RefusedID: m.RefusedID, Package: s.homes.scrub(m.Package),
 		})
 	}
 	busy := slices.DeleteFunc(slices.Clone(shared), func(m report.Module) bool { return !onStack[m.Name] && !m.Main })

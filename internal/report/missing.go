@@ -66,7 +66,7 @@ func (r *Report) Needs() []Need {
 		m := &r.Modules[i]
 		needs[i].Module = m
 		// The vDSO is no file.
-		if (m.Has != HasLines || m.MissingSupplement != "") && (m.LacksFile() || m.Main || strings.Contains(m.Path, "/")) {
+		if (m.Has != HasLines || m.MissingSupplement != "") && (m.LacksFile() || !m.Foreign) && (m.LacksFile() || m.Main || strings.Contains(m.Path, "/")) {
 			byName[m.Name] = &needs[i]
 		}
 	}
@@ -94,6 +94,8 @@ func (r *Report) Needs() []Need {
 // What names the missing file in relation to its module.
 func (n Need) What() string {
 	switch {
+	case n.Foreign:
+		return "its Breakpad symbols"
 	case n.LacksFile():
 		return "the file"
 	case n.MissingSupplement != "":
@@ -134,6 +136,8 @@ func (n Need) Command() (command, note string) {
 		kind = Executable
 	}
 	switch {
+	case n.Foreign && Printable(n.Name) == n.Name:
+		return "dump_syms " + shellWord("./"+n.Name) + " > " + shellWord("./"+n.Name+".sym"), "Beside the binary and its PDB or dSYM"
 	case n.LacksFile() && strings.HasPrefix(n.Path, "/") && Printable(n.Path) == n.Path:
 		return "cp " + shellWord(n.Path) + " .", "On the machine that crashed"
 	case id != "" && strings.Trim(id, "0123456789abcdef") == "":

@@ -68,6 +68,9 @@ type Attachment struct {
 	Unread []Lines `json:"unread,omitempty"`
 }
 
+// OriginalText is the title of the attachment that holds a pasted text.
+const OriginalText = "Original text"
+
 // Lines is a run of lines, counted from 1.
 type Lines struct {
 	First int `json:"first"`
@@ -147,6 +150,8 @@ type Module struct {
 	BuildID string `json:"buildId,omitempty"`
 	Start   Addr   `json:"start,omitempty"`
 	End     Addr   `json:"end,omitempty"`
+	// Foreign marks a PE or Mach-O module. Its BuildID is Breakpad's debug id.
+	Foreign bool `json:"foreign,omitempty"`
 	// Main marks the executable.
 	Main bool    `json:"main,omitempty"`
 	Has  Content `json:"has,omitempty"`
