@@ -98,7 +98,11 @@ func plainText(t *report.Thread, rows []row) string {
 			continue
 		}
 		f := &t.Frames[r.frame]
-		fmt.Fprintf(&text, "#%-2d %s in %s", r.frame, f.PC, callName(f))
+		fmt.Fprintf(&text, "#%-2d ", r.frame)
+		if f.HasAddress() {
+			text.WriteString(f.PC.String() + " in ")
+		}
+		text.WriteString(callName(f))
 		if len(f.Args) > 0 {
 			fmt.Fprintf(&text, " (%s)", clip(f.ArgText(), wholeText))
 		}

@@ -54,6 +54,7 @@ func NewHandler(session Session, offered func() []intake.File) http.Handler {
 		return groupList(p, query(r, "from"))
 	}))
 	mux.HandleFunc("POST /view/thread/{number}/{part}", h.view(threadPart))
+	mux.HandleFunc("POST /view/attachment/{index}", h.view(attachmentPart))
 	h.routeFiles(mux)
 	h.routeReading(mux)
 	h.routeSharing(mux)
@@ -114,6 +115,9 @@ func crashID(r *report.Report, view report.View) string {
 	if len(r.Threads) > 0 && len(r.Threads[0].Frames) > 0 {
 		frames := r.Threads[0].Frames
 		id += "-" + frames[0].PC.String()
+		for _, a := range r.Attachments { // pasted traces may have no addresses to tell them apart
+			id += "-" + strconv.Itoa(len(a.Text))
+		}
 		if r.LeftOut != nil {
 			sum := crc32.NewIEEE()
 			_ = json.NewEncoder(sum).Encode([]any{view, r.Program, r.LeftOut, frames[:min(len(frames), offeredPerThread)]})

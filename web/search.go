@@ -67,7 +67,7 @@ func (s *search) inRecursion(frames []report.Frame, r row) int {
 
 func (s *search) hits(f *report.Frame) bool {
 	return s != nil && (s.occursIn(callName(f)) || s.occursIn(report.Printable(f.Module)) ||
-		f.File != "" && s.occursIn(place(f.File, f.Line)))
+		f.File != "" && s.occursIn(place(f.File, f)))
 }
 
 func (s *search) occursIn(text string) bool {
@@ -105,8 +105,8 @@ func (s *search) nameParts(name string) []namePart {
 // place is the short place of a frame, unless the match is in its directory.
 func (s *search) place(f *report.Frame) string {
 	short := shortPlace(f)
-	if s != nil && !s.occursIn(short) && s.occursIn(place(f.File, f.Line)) {
-		return place(f.File, f.Line)
+	if s != nil && !s.occursIn(short) && s.occursIn(place(f.File, f)) {
+		return place(f.File, f)
 	}
 	return short
 }

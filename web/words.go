@@ -54,28 +54,42 @@ func callName(f *report.Frame) string {
 		return "<signal handler called>"
 	case f.Function != "":
 		return report.Printable(f.Function)
-	case f.Module != "":
+	case hasOffset(f):
 		return report.Printable(f.Module) + "+" + f.Offset.String()
+	case f.Module != "":
+		return "?? in " + report.Printable(f.Module)
 	default:
 		return "??"
 	}
 }
 
-func shortPlace(f *report.Frame) string { return place(path.Base(f.File), f.Line) }
+// hasOffset is false where a pasted trace names a frame's module and no more.
+func hasOffset(f *report.Frame) bool {
+	return f.Module != "" && (f.Offset != 0 || f.Trust != report.TrustText)
+}
+
+// addressText gives as much of "0x1234 = module+0x34" as is known.
+func addressText(f *report.Frame) string {
+	var parts []string
+	if f.HasAddress() {
+		parts = append(parts, f.PC.String())
+	}
+	if hasOffset(f) {
+		parts = append(parts, report.Printable(f.Module)+"+"+f.Offset.String())
+	}
+	return strings.Join(parts, " = ")
+}
+
+func shortPlace(f *report.Frame) string { return place(path.Base(f.File), f) }
 
 func fullPlace(f *report.Frame) string {
 	if path.IsAbs(f.File) || f.Dir == "" {
-		return place(f.File, f.Line)
+		return place(f.File, f)
 	}
-	return place(path.Join(f.Dir, f.File), f.Line)
+	return place(path.Join(f.Dir, f.File), f)
 }
 
-func place(file string, line int) string {
-	if line == 0 {
-		return report.Printable(file)
-	}
-	return report.Printable(file) + ":" + strconv.Itoa(line)
-}
+func place(file string, f *report.Frame) string { return report.Printable(file) + f.Position() }
 
 // grouped writes a count with commas: 130,000.
 func grouped(n int) string {
@@ -93,7 +107,11 @@ func counted(n int, noun string) string {
 }
 
 func threadLabel(t *report.Thread) string {
-	return strings.TrimSpace(fmt.Sprintf("Thread %d (LWP %d) %s", t.Number, t.ID, report.Printable(t.Name)))
+	label := "Thread " + strconv.Itoa(t.Number)
+	if identity := t.Identity(); identity != "" {
+		label += " (" + identity + ")"
+	}
+	return report.Printable(strings.TrimSpace(strings.TrimSpace(label+" "+t.Name) + " " + t.State))
 }
 
 func programName(r *report.Report) string { return report.Printable(cmp.Or(r.Program, "The process")) }
@@ -147,6 +165,7 @@ func foundBy(f *report.Frame) string {
 		report.TrustPrologue:     "the function's prologue",
 		report.TrustFramePointer: "following frame pointers, which is a guess",
 		report.TrustImport:       "the name that its caller imports from a missing library, which is a guess",
+		report.TrustText:         "the tool that wrote the trace",
 		report.TrustScan:         "scanning the stack, which is a guess",
 	}[f.Trust], string(f.Trust))
 }

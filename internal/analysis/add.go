@@ -28,9 +28,16 @@ type Added struct {
 // added is the chosen one. The error is the context's.
 func (s *Session) Add(ctx context.Context, files []intake.File) (Added, error) {
 	var added Added
+	var lastDump candidate
 	for i, f := range files {
 		s.progress("Reading files", int64(i), int64(len(files)))
+		before := s.process
 		what, err := s.add(ctx, f)
+		if s.process != nil && s.process != before {
+			lastDump = s.candidate
+		} else if s.pasted != nil && lastDump.process != nil {
+			s.candidate = lastDump // A dump says more than a log that came with it.
+		}
 		switch {
 		case ctx.Err() != nil:
 			return added, ctx.Err()
@@ -62,7 +69,7 @@ func (s *Session) add(ctx context.Context, f intake.File) (what string, err erro
 	file, err := s.openELF(f)
 	switch {
 	case errors.Is(err, elf.ErrNotELF):
-		return s.addText(f)
+		return s.addText(ctx, f)
 	case err != nil:
 		return "", fmt.Errorf("a damaged ELF file: %w", err)
 	case file.Type == stdelf.ET_CORE:

@@ -28,6 +28,8 @@ type candidate struct {
 	process  *dump.Process
 	opened   *report.Report
 	view     report.View
+	// pasted is set where opened was read from text, and files can add to it.
+	pasted *pasted
 }
 
 // Dumps lists the crashes in the order in which they were first added.

@@ -72,6 +72,11 @@ func (s *Session) View() report.View { return s.view }
 
 // Report describes the crash from the files added so far. The caller must not change it.
 func (s *Session) Report(ctx context.Context, detail Detail) (*report.Report, error) {
+	if s.pasted != nil {
+		r, err := s.pastedReport(ctx)
+		s.sources.latest = r
+		return r, err
+	}
 	if s.opened != nil {
 		s.sources.latest = s.opened
 		return s.opened, nil

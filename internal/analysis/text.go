@@ -3,6 +3,7 @@ package analysis
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"github.com/btfull/btfull/internal/intake"
 	"github.com/btfull/btfull/internal/permalink"
 	"github.com/btfull/btfull/internal/report"
+	"github.com/btfull/btfull/internal/trace"
 )
 
 const (
@@ -20,7 +22,7 @@ const (
 )
 
 // addText takes a file that is no binary format of ours.
-func (s *Session) addText(f intake.File) (what string, err error) {
+func (s *Session) addText(ctx context.Context, f intake.File) (what string, err error) {
 	text := bufio.NewReaderSize(intake.Text(f), 1<<16)
 	head, _ := text.Peek(textHead)
 	var r *report.Report
@@ -36,14 +38,29 @@ func (s *Session) addText(f intake.File) (what string, err error) {
 		link, _ := io.ReadAll(io.LimitReader(text, 2*permalink.MaxLength+textHead+1))
 		what = "link"
 		r, view, err = permalink.Decode(string(link))
-	case s.sources.keep(f):
-		return "source file", nil
 	default:
-		err = errors.New("not a core dump, executable, library, debug file, link or saved report")
+		return s.addPlainText(ctx, f, text, bytes.IndexByte(head, 0) >= 0)
 	}
 	if err != nil {
 		return "", err
 	}
 	s.addCrash(candidate{dumpFile: f, opened: r, view: view})
 	return what, nil
+}
+
+// addPlainText takes a file with backtraces in it, or else a source file.
+func (s *Session) addPlainText(ctx context.Context, f intake.File, text io.Reader, isBinary bool) (what string, err error) {
+	// A trace in a comment or a test must not take the place of the crash.
+	isSource := s.sources.keep(f)
+	if err = trace.ErrNone; !isBinary && (!isSource || len(s.candidates) == 0) {
+		what, err = s.addTraces(ctx, f, text)
+	}
+	switch {
+	case err != nil && isSource:
+		return "source file", nil
+	case errors.Is(err, trace.ErrNone):
+		return "", errNoTrace()
+	default:
+		return what, err
+	}
 }

@@ -15,6 +15,13 @@ func (r *Report) Groups() []Group {
 	for i := range r.Threads {
 		thread := &r.Threads[i]
 		key = append(append(key[:0], thread.End...), 0)
+		// "freed by thread T1" and "allocated by thread T1" stay apart; "goroutine 7" and "goroutine 8" do not.
+		for _, b := range []byte(thread.Label) {
+			if b < '0' || b > '9' {
+				key = append(key, b)
+			}
+		}
+		key = append(key, 0)
 		for j := range thread.Frames {
 			key = binary.AppendUvarint(key, uint64(sites.of(&thread.Frames[j])))
 		}

@@ -20,6 +20,8 @@ func (r *Report) OwnCode() OwnCode {
 	for _, m := range r.Modules {
 		own.modules[m.Name] = !m.isSystem() || m.Main && !outside
 	}
+	// Pasted text and interpreters give many frames no module.
+	own.modules[""] = true
 	for _, t := range r.Threads {
 		for i := range t.Frames {
 			if f := &t.Frames[i]; f.File != "" {
@@ -42,6 +44,9 @@ func (o OwnCode) Module(name string) bool { return o.modules[name] }
 
 // Frame reports whether f is in the program's own code.
 func (o OwnCode) Frame(f *Frame) bool {
+	if f.Module == "" && (f.Function == "" && f.File == "" || isSystemSource(f)) {
+		return false
+	}
 	// A runtime library is own code only because the user said so.
 	// Code without lines in a module that has them was linked in from a static library.
 	return o.modules[f.Module] && (isRuntimeLibrary(f.Module) || !f.IsRuntime()) && (f.File != "" || !o.withLines[f.Module])
@@ -62,6 +67,14 @@ func (m *Module) isSystem() bool {
 		isRuntimeLibrary(m.Name)
 }
 
+// isSystemSource knows the C library, the sanitizers and Go's standard library by their sources, for want of a module.
+func isSystemSource(f *Frame) bool {
+	return hasAnyPrefix(f.Function, "__", "_int_", "malloc_printerr", "core::", "alloc::") ||
+		hasAnyPrefix(f.File, "./malloc/", "./nptl/", "./stdlib/", "./assert/", "./libio/", "../csu/", "/usr/local/Cellar/go/", "node:") ||
+		slices.ContainsFunc([]string{"/libsanitizer/", "/compiler-rt/", "/glibc-", "vg_replace_", "/golang.org/toolchain@"},
+			func(part string) bool { return strings.Contains(f.File, part) })
+}
+
 func isRuntimeLibrary(name string) bool {
 	return hasAnyPrefix(name, "[", "linux-vdso", "linux-gate", "ld-linux", "ld-musl", "libc.so", "libpthread.so",
 		"libstdc++.so", "libc++.so", "libgcc_s.so")
@@ -75,7 +88,7 @@ func (f *Frame) IsRuntime() bool {
 		"_start", "execute_native_thread_routine", "rust_begin_unwind", "rust_panic":
 		return true
 	}
-	return f.Signal || isRuntimeLibrary(f.Module) ||
+	return f.Signal || f.Internal || isRuntimeLibrary(f.Module) ||
 		hasAnyPrefix(f.Function, "std::", "runtime.", "__gnu_cxx::", "__cxa", "__cxx", "__libc_", "__GI_",
 			"__pthread_", "__futex_", "__assert_", "__clone", "__kernel_") ||
 		hasAnyPrefix(f.File, "/usr/include/", "/usr/lib/", "/usr/local/go/src/", "/rustc/", "../sysdeps/") ||

@@ -34,6 +34,8 @@ type cursor struct {
 	ticks int
 	pause func() error
 	err   error
+	// barren is how far each format has read without finding a trace. Trying again short of that would take quadratic time.
+	barren []int
 }
 
 // tick counts a step of work, and reports whether to go on.

@@ -71,6 +71,7 @@ func Parse(ctx context.Context, text string, pause func(context.Context) error) 
 	c := &cursor{pause: func() error { return pause(ctx) }}
 	c.lines = clean(text, c.tick)
 	result, table, frames := &Result{}, formats(), 0
+	c.barren = make([]int, len(table))
 	for !c.done() {
 		t := c.parseAny(table)
 		if t == nil {
@@ -127,7 +128,7 @@ func (c *cursor) parseAny(table []format) *Trace {
 	}
 	for i := range table {
 		f := &table[i]
-		if !f.starts(first) {
+		if start < c.barren[i] || !f.starts(first) {
 			continue
 		}
 		t := &Trace{Tool: f.name, Line: int(c.lines[start].number), Addresses: f.addresses}
@@ -136,6 +137,7 @@ func (c *cursor) parseAny(table []format) *Trace {
 			t.finish()
 			return t
 		}
+		c.barren[i] = c.at
 		c.rewind(start)
 	}
 	return nil
@@ -209,4 +211,11 @@ func (t *Trace) finish() {
 		t.Threads[0] = crashed
 	}
 	t.modules, t.names = nil, nil
+	numbers := make(map[int]bool, len(t.Threads))
+	for i := range t.Threads {
+		numbers[t.Threads[i].Number] = true
+	}
+	for i := 0; len(numbers) < len(t.Threads) && i < len(t.Threads); i++ {
+		t.Threads[i].Number = i + 1
+	}
 }

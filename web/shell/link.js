@@ -1,4 +1,5 @@
-// Links that come in: in the address bar, or pasted onto the page.
+// Links and backtraces that come in: in the address bar, or as text pasted or dropped onto the page.
+import { byID, on } from "./dom.js";
 import { textFile } from "./files.js";
 
 /** @param {import("./loader.js").Loader} loader */
@@ -11,12 +12,18 @@ export function listenForLinks(loader) {
   addEventListener("hashchange", openAddress);
   openAddress();
 
-  document.addEventListener("paste", (event) => {
-    const text = event.clipboardData?.getData("text/plain");
-    const typing = event.target instanceof Element && event.target.closest("input:read-write, textarea, dialog");
-    if (!text?.trim() || typing) return;
+  /** @param {Event} event @param {string | undefined} text */
+  const read = (event, text) => {
+    const fields = "input:read-write, textarea:not(#paste-text), dialog";
+    if (!text?.trim() || (event.target instanceof Element && event.target.closest(fields))) return;
     event.preventDefault();
     loader.load(() => textFile("The pasted text", text));
+  };
+  document.addEventListener("paste", (event) => read(event, event.clipboardData?.getData("text/plain")));
+  // A phone's keyboard may insert the clipboard with no paste event.
+  on("submit", "#paste", (_, event) => read(event, /** @type {HTMLTextAreaElement} */ (byID("paste-text")).value));
+  byID("paste-text").addEventListener("drop", (event) => {
+    if (!event.dataTransfer?.types.includes("Files")) read(event, event.dataTransfer?.getData("text/plain"));
   });
 }
 

@@ -250,7 +250,7 @@ export class View {
 
   /** @param {HTMLElement} button */
   async #showMore(button) {
-    this.#state.shown[button.dataset.list ?? ""] = Number(button.dataset.shown);
+    if (button.dataset.list) this.#state.shown[button.dataset.list] = Number(button.dataset.shown);
     const previous = button.parentElement?.previousElementSibling;
     await this.#fill(button);
     previous?.nextElementSibling?.querySelector("summary")?.focus({ preventScroll: true });

@@ -1,0 +1,29 @@
+package module
+
+import (
+	"cmp"
+	"path"
+
+	"github.com/btfull/btfull/internal/dump"
+	"github.com/btfull/btfull/internal/report"
+)
+
+// Listed finds the files for a module that a text names, at the files' own addresses.
+// Without a build id, only a file that the user gave is taken for it, by its name.
+func Listed(listed *report.Module, pool *Pool) *Module {
+	m := &Module{Name: listed.Name, Image: dump.Image{Path: cmp.Or(listed.Path, listed.Name), BuildID: listed.BuildID}}
+	namesakes := among(pool.byName[path.Base(m.Path)])
+	if m.BuildID == "" {
+		m.Code = cmp.Or(namesakes.first((*Binary).HasCode), namesakes.first((*Binary).HasDWARF))
+		if m.Code == nil {
+			return m
+		}
+		m.BuildID = m.Code.BuildID
+	} else {
+		m.Code = chain(among(pool.byID[m.BuildID]), pool.named(m.Path)).first(func(b *Binary) bool { return b.HasCode() && b.BuildID == m.BuildID })
+	}
+	if new(Set).matchDebug(m, pool); m.Code == nil && m.Debug == nil {
+		m.Refused = namesakes.first(func(*Binary) bool { return true })
+	}
+	return m
+}
