@@ -55,7 +55,12 @@ func parseApple(c *cursor, t *Trace) {
 		number, rest, isThread := cutAppleThread(line)
 		_, _, _, isFrame := cutAppleFrame(line)
 		switch {
-		case addAppleImage(&images, line), field == "Binary Images":
+		case isAppleImage(line):
+			addAppleImage(&images, c.takeWrapped(isAppleImage, func(text string) bool {
+				return !strings.Contains(text, "> ") || !strings.HasSuffix(text, ".dylib") && strings.Contains(c.peek(), "/")
+			}))
+			return true
+		case field == "Binary Images":
 		case len(images) > 0:
 			// The report may go on to repeat itself as JSON.
 			return startsIPS(line) && readIPS(c, &ips{})
@@ -69,7 +74,7 @@ func parseApple(c *cursor, t *Trace) {
 		case hasPrefix(line, "Last Exception Backtrace", "Application Specific Backtrace"):
 			t.thread(report.Thread{Label: "exception thrown"})
 		case isFrame:
-			t.appleFrame(c.takeWrapped(startsApple, func(text string) bool { return !strings.Contains(text, " + ") }))
+			t.appleFrame(c.takeWrapped(startsApple, func(text string) bool { return !strings.Contains(text, " + ") || c.peek() == "[inlined]" }))
 			return true
 		case len(t.Threads) > 0:
 			return false
@@ -120,18 +125,18 @@ func (t *Trace) appleFrame(line string) {
 	t.add(f)
 }
 
-// addAppleImage reads "0xfirst - 0xlast name … <uuid> path" into the images, and reports whether it was that.
-func addAppleImage(images *[]report.Module, line string) bool {
+func isAppleImage(line string) bool {
+	_, rest, ok := cutAddress(line)
+	return ok && strings.HasPrefix(rest, "-")
+}
+
+// addAppleImage reads "0xfirst - 0xlast name … <uuid> path" into the images.
+func addAppleImage(images *[]report.Module, line string) {
 	start, rest, _ := cutAddress(line)
-	rest, dashed := strings.CutPrefix(rest, "-")
-	last, rest, ok := cutAddress(trimLeft(rest))
-	if !dashed || !ok {
-		return false
-	}
-	if _, file, _ := strings.Cut(rest, "> "); start != 0 && file != "" {
+	last, rest, ok := cutAddress(trimLeft(strings.TrimPrefix(rest, "-")))
+	if _, file, _ := strings.Cut(rest, "> "); ok && start != 0 && file != "" {
 		*images = append(*images, appleImage(trimLeft(file), between(rest, "<", ">"), start, last+1))
 	}
-	return true
 }
 
 func appleImage(file, uuid string, start, end report.Addr) report.Module {

@@ -314,3 +314,48 @@ func TestSamplesFrameByFrame(t *testing.T) {
 		})
 	}
 }
+
+func fixtureTexts(t *testing.T) (texts []string) {
+	t.Helper()
+	paths, err := filepath.Glob("testdata/*.txt")
+	if err != nil || len(paths) == 0 {
+		t.Fatal("no fixtures", err)
+	}
+	for _, path := range paths {
+		texts = append(texts, textOf(t, path))
+	}
+	return texts
+}
+
+func TestTwoFormatsInOnePaste(t *testing.T) {
+	texts := fixtureTexts(t)
+	for _, first := range texts {
+		for _, second := range texts {
+			a, b := tracesOf(t, first), tracesOf(t, second)
+			if a[0].Tool == b[0].Tool {
+				continue
+			}
+			if diff := cmp.Diff(outline(a)+outline(b), outline(tracesOf(t, first+"\nand then\n\n"+second))); diff != "" {
+				t.Errorf("%s, then %s:\n%s", a[0].Tool, b[0].Tool, diff)
+			}
+		}
+	}
+}
+
+// The host gets a turn after a fixed amount of work, so its turns count that work.
+func TestRepeatingAnyLineTakesLinearWork(t *testing.T) {
+	const repeats, mostVisits = 500, 32
+	for _, text := range fixtureTexts(t) {
+		lines := strings.SplitAfter(text, "\n")
+		for _, line := range lines[:min(len(lines), 30)] {
+			work := 0
+			_, _ = Parse(t.Context(), strings.Repeat(line, repeats), func(context.Context) error {
+				work += linesPerPause
+				return nil
+			})
+			if work > repeats*mostVisits {
+				t.Errorf("%d steps for %d lines of %q", work, repeats, line)
+			}
+		}
+	}
+}

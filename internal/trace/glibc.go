@@ -51,9 +51,11 @@ func parseGlibc(c *cursor, t *Trace) {
 	var images []report.Module
 	mapped := false
 	c.scan(maxGap, func(line string) bool {
-		if t.frames > 0 && (addMapping(&images, line) || strings.HasPrefix(line, "======= Memory map:")) ||
-			t.frames == 0 && strings.HasPrefix(line, "======= Backtrace:") {
-			mapped = t.frames > 0
+		if t.frames > 0 && takeMapping(c, &images) {
+			mapped = true
+			return true
+		}
+		if strings.HasPrefix(line, "======= Memory map:") || t.frames == 0 && strings.HasPrefix(line, "======= Backtrace:") {
 			c.take()
 			return true
 		}
@@ -83,9 +85,9 @@ func parseGlibc(c *cursor, t *Trace) {
 	t.place(images)
 }
 
-// addMapping reads a line of /proc/PID/maps into the images, and reports whether it was one.
-func addMapping(images *[]report.Module, line string) bool {
-	start, rest, _ := cutHex(line)
+// takeMapping reads a line of /proc/PID/maps into the images, and reports whether it was one.
+func takeMapping(c *cursor, images *[]report.Module) bool {
+	start, rest, _ := cutHex(c.peek())
 	rest, dashed := strings.CutPrefix(rest, "-")
 	end, rest, ok := cutHex(rest)
 	access, rest := cutWord(trimLeft(rest))
@@ -95,6 +97,9 @@ func addMapping(images *[]report.Module, line string) bool {
 	offset, rest, _ := cutHex(rest)
 	_, rest = cutWord(trimLeft(rest)) // device
 	_, file := cutWord(rest)          // inode
+	if c.take(); file == "" && hasPrefix(c.peek(), "/", "[") && !startsGlibc(c.peek()) {
+		file = c.take()
+	}
 	if n := len(*images) - 1; n >= 0 && (*images)[n].Path == file {
 		(*images)[n].End = end
 	} else if offset == 0 && strings.HasPrefix(file, "/") {

@@ -41,9 +41,11 @@ func parseJVM(c *cursor, t *Trace) {
 		case hasPrefix(line, "Internal Error (", "fatal error: ", "assert(", "guarantee(") && t.frames == 0:
 			t.find("JVM internal error", line)
 		case strings.HasPrefix(line, "siginfo:") && t.Fault != nil:
+			line = c.takeWrapped(startsJVM, func(text string) bool { return strings.HasSuffix(text, ":") })
 			if t.Fault.Code = faultCode(line); t.Fault.Code != "" && t.Fault.Code != "SI_KERNEL" {
 				t.Fault.Address = addressAfter(strings.Replace(line, "si_addr=", "si_addr:", 1), "si_addr:")
 			}
+			return true
 		case strings.HasPrefix(line, "Current thread (") && !native:
 			t.current().Name, t.current().ID = between(line, `"`, `"`), numberAfter(line, "id=")
 		case strings.HasPrefix(line, "Problematic frame:") && t.frames == 0:
@@ -63,8 +65,8 @@ func parseJVM(c *cursor, t *Trace) {
 		case isJVMFrame(line) && c.at-listEnd <= 1:
 			t.jvmFrame(withoutHash(c.takeWrapped(
 				func(next string) bool { return next[0] == '#' || isJVMFrame(next) || startsJVM(next) },
-				func(text string) bool {
-					return native && !strings.HasSuffix(text, ")") && !hasPrefix(c.peek(), "siginfo", "...", "[error")
+				func(string) bool {
+					return native && !strings.Contains(c.peek(), ": ") && !hasPrefix(c.peek(), "...", "[error")
 				})))
 			listEnd = c.at
 			return true

@@ -81,6 +81,9 @@ func parseKernel(c *cursor, t *Trace) {
 		case strings.HasPrefix(line, "CPU: ") && !listed:
 			t.current().ID = numberAfter(line, "PID:")
 			t.current().Name, _ = cutWord(between(line+"\n", "Comm: ", "\n"))
+			if !strings.Contains(line, " #") && isNumbered(c.ahead(1)) { // the kernel's build number, wrapped
+				c.take()
+			}
 		case hasPrefix(line, "Allocated by task ", "Freed by task "):
 			t.thread(report.Thread{Label: phrase(line, "Freed=freed|=allocated"), ID: numberAfter(line, "task")})
 		case isFrame:

@@ -26,7 +26,7 @@ func parseLLDB(c *cursor, t *Trace) {
 				return false
 			}
 			next = 0
-			t.lldbThread(number, c.takeWrapped(startsLLDB, func(string) bool { return strings.Contains(c.peek(), "= ") }))
+			t.lldbThread(number, c.takeWrapped(startsLLDB, func(string) bool { return strings.Contains(c.peek(), "= ") || strings.Contains(c.peek(), "address") }))
 			return true
 		}
 		number, _, ok := cutLLDB(line, "frame #")

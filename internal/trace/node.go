@@ -102,7 +102,7 @@ func jsFrame(text string) (f report.Frame, ok bool) {
 func (t *Trace) nodeFrame(c *cursor) bool {
 	start := c.at
 	number, text, _ := cutOrdinal(c.takeWrapped(isNodeLine, func(text string) bool {
-		return strings.HasSuffix(text, ":") || !strings.HasSuffix(text, "]") && (strings.HasSuffix(c.peek(), "]") || dangles(c.peek()))
+		return strings.HasSuffix(text, ":") || !strings.HasSuffix(text, "]") && (strings.HasSuffix(c.peek(), "]") || strings.Contains(c.peek(), "::"))
 	}))
 	if f, ok := jsFrame(text); ok {
 		t.addToStack(javaScript, f)

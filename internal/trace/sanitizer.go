@@ -42,6 +42,8 @@ func startsSanitizer(line string) bool {
 	return tool != "" || hasPrefix(line, "Direct leak of ", "Indirect leak of ")
 }
 
+func isSanitizerLine(line string) bool { return isNumbered(line) || hasPrefix(line, "SUMMARY: ", "==") }
+
 func endsSanitizerFrame(text string) bool {
 	text, _ = cutBuildID(text)
 	_, inside, _ := cutGroup(text)
@@ -50,11 +52,11 @@ func endsSanitizerFrame(text string) bool {
 }
 
 func parseSanitizer(c *cursor, t *Trace) {
-	first := c.peek()
-	tool, message := sanitizerError(first)
+	tool, message := sanitizerError(c.peek())
 	if tool != "" {
+		first := c.takeWrapped(isSanitizerLine, func(text string) bool { return strings.HasSuffix(text, ":") || strings.HasSuffix(text, " address") })
+		_, message = sanitizerError(first)
 		t.Tool, t.PID = tool, max(numberAfter(first, "=="), numberAfter(first, "(pid="))
-		c.take()
 		t.sanitizerFinding(message)
 	}
 	ended, previous := false, 0
@@ -73,9 +75,7 @@ func parseSanitizer(c *cursor, t *Trace) {
 				t.sanitizerStack(c)
 			}
 			previous = number
-			t.sanitizerFrame(c.takeWrapped(
-				func(next string) bool { return isNumbered(next) || hasPrefix(next, "SUMMARY: ", "==") },
-				func(text string) bool { return !endsSanitizerFrame(text) }))
+			t.sanitizerFrame(c.takeWrapped(isSanitizerLine, func(text string) bool { return !endsSanitizerFrame(text) }))
 		default:
 			// The heading of a leak starts a trace only where there is none.
 			if !hasPrefix(line, "Direct leak of ", "Indirect leak of ") {

@@ -32,7 +32,7 @@ func startsValgrind(line string) bool { return isValgrindFrame(line) || valgrind
 func parseValgrind(c *cursor, t *Trace) {
 	kind := valgrindError(c.peek())
 	if kind != "" {
-		first := c.take()
+		first := c.takeWrapped(startsValgrind, nil)
 		if t.Fault = faultIn(first); t.Fault == nil {
 			t.find(kind, "Valgrind: "+first)
 		}
