@@ -63,7 +63,7 @@ func (o OwnCode) First(frames []Frame) int {
 }
 
 func (m *Module) isSystem() bool {
-	return hasAnyPrefix(m.Path, "/usr/", "/lib/", "/lib32/", "/lib64/", "/system/", "/apex/", "/vendor/") ||
+	return hasAnyPrefix(m.Path, "/usr/", "/lib/", "/lib32/", "/lib64/", "/system/", "/system_ext/", "/apex/", "/data/misc/apexdata/", "/vendor/") ||
 		isRuntimeLibrary(m.Name)
 }
 

@@ -3,6 +3,8 @@ package trace
 // formats lists the parsers. Where two could start at one line, the earlier is tried first.
 func formats() []format {
 	return []format{
+		{"Android tombstone", Adjusted, startsTombstone, parseTombstone},
+		{"Android ANR", Adjusted, startsANR, parseANR},
 		{"Go", Foreign, startsGo, parseGo},
 		{"lldb", ReturnAddresses, startsLLDB, parseLLDB},
 		{"sanitizers", Adjusted, startsSanitizer, parseSanitizer},

@@ -20,12 +20,17 @@ func (n *neighbours) any(test func(string) bool) bool { return slices.ContainsFu
 // stripKnownPrefixes takes off mail's quoting and the prefixes of common loggers, however they are stacked.
 func (c *cleaner) stripKnownPrefixes() {
 	var near neighbours
+	inLog := false
 	for i := 0; i < len(c.lines) && c.tick(); i++ {
 		l := &c.lines[i]
 		for n := range 2 {
 			if near[2+n] = ""; i+1+n < len(c.lines) {
 				near[2+n] = c.lines[i+1+n].text
 			}
+		}
+		// The log within a tombstone is part of it, prefixes and all.
+		if inLog = isTombstoneLog(l.text) || inLog && l.text != "" && !hasPrefix(l.text, tombstoneDashes, tombstoneStars); inLog {
+			continue
 		}
 		raw, writer := l.text, ""
 		l.text = unquoteMail(raw, &near)
