@@ -84,7 +84,8 @@ func parseApple(c *cursor, t *Trace) {
 		case field == "Exception Type":
 			t.Fault = faultIn(value)
 		case field == "Exception Codes", field == "Exception Subtype":
-			t.appleCode(value)
+			t.appleCode(c.takeWrapped(startsApple, nil))
+			return true
 		case strings.HasPrefix(line, "*** Terminating app"):
 			t.find("uncaught Objective-C exception", line)
 		case field != "Incident Identifier":

@@ -39,7 +39,7 @@ func parseSystemd(c *cursor, t *Trace) {
 			// The kernel puts the thread that took the signal first.
 			t.thread(report.Thread{ID: numberAfter(line, "thread"), Crashed: len(t.Threads) == 0})
 		case isElfutilsFrame(line):
-			t.systemdFrame(c.takeWrapped(isNumbered, func(text string) bool { return !strings.HasSuffix(text, ")") }), ids)
+			t.systemdFrame(c.takeFrame(isNumbered, func(text string) bool { return strings.HasSuffix(text, ")") }), ids)
 			return true
 		case t.frames > 0:
 			return false

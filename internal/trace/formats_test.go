@@ -191,6 +191,9 @@ func TestFormatsAsPasted(t *testing.T) {
 		{"==== JS stack trace ====\n    0: ExitFrame [pc: 0x14]\nSecurity context: 0x0d <JSObject>\n    1: f [0x42] [/a.js:~7] [pc=0x26](this=0x04 <String: hunter2>)\n\n" +
 			"FATAL ERROR: JavaScript heap out of memory\n 1: node::Abort() [node hunter2]\n 2: 0x12b717c [node hunter2]",
 			"Node.js, out of memory\n*[native] node::Abort()@node @node;\n[JavaScript] f@a.js:7;"},
+		{"#0 0x10 in f /a.c:1\n#1 0x20 in g /b.c\nlogin hunter2", "sanitizers\n*[] f@a.c:1 g@b.c:0;"},
+		{"Stack trace of thread 1:\n#0  0x10 f (a + 0x10)\n#1  0x20 g\nlogin hunter2", "systemd-coredump\n*[] f@a+0x10 g;"},
+		{"[ 1.000001] ==7== Invalid write of size 1\n[ 1.000002] ==7==    at 0x10: f(int)\n[ 1.000003] ==7== const (a.c:1)", "Valgrind, invalid write\n*[invalid write] f(int) const@a.c:1;"},
 		{"40 bytes in 1 blocks are definitely lost in loss record 1 of 1\nat 0x48: malloc (a.c:1)\nby 0x10: ??? (in /bin/a)\nby 0x20: ???",
 			"Valgrind, memory leak\n*[memory leak] malloc@a.c:1 @a ;"},
 		{"SIGBUS (0x7) at pc=0x7f10, pid=1, tid=2\n\nProblematic frame:\nJ 12 c2 a.B.f(I)V (9 bytes) @ 0x7f10 [0x7f00+0x10]\n\nFailed to write core dump.",

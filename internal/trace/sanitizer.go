@@ -75,7 +75,7 @@ func parseSanitizer(c *cursor, t *Trace) {
 				t.sanitizerStack(c)
 			}
 			previous = number
-			t.sanitizerFrame(c.takeWrapped(isSanitizerLine, func(text string) bool { return !endsSanitizerFrame(text) }))
+			t.sanitizerFrame(c.takeFrame(isSanitizerLine, endsSanitizerFrame))
 		default:
 			// The heading of a leak starts a trace only where there is none.
 			if !hasPrefix(line, "Direct leak of ", "Indirect leak of ") {

@@ -43,6 +43,17 @@ func (c *cursor) scan(gap int, read func(line string) bool) {
 	c.rewind(end)
 }
 
+// takeFrame is takeWrapped for a frame whose end can be told. One that was cut short
+// is left so, or the log lines after it would become part of a function's name.
+func (c *cursor) takeFrame(fresh, ends func(string) bool) string {
+	start := c.at
+	if text := c.takeWrapped(fresh, func(text string) bool { return !ends(text) }); ends(text) {
+		return text
+	}
+	c.rewind(start)
+	return c.take()
+}
+
 // heading returns the lines that were passed over just before this one, from line number first on.
 func (c *cursor) heading(first int) (text string, lines []line) {
 	from := c.at

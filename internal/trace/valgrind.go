@@ -26,13 +26,18 @@ func isValgrindFrame(line string) bool {
 	return strings.HasPrefix(rest, ":")
 }
 
+func endsValgrindFrame(text string) bool {
+	_, where, _ := cutGroup(text)
+	return endsInSource(where) || strings.HasPrefix(where, "in ") || strings.HasSuffix(text, "???")
+}
+
 func startsValgrind(line string) bool { return isValgrindFrame(line) || valgrindError(line) != "" }
 
 // parseValgrind reads one error with its stacks.
 func parseValgrind(c *cursor, t *Trace) {
 	kind := valgrindError(c.peek())
 	if kind != "" {
-		first := c.takeWrapped(startsValgrind, nil)
+		first := c.takeWrapped(startsValgrind, func(text string) bool { return kind == "fatal signal" && !strings.Contains(text, "(SIG") })
 		if t.Fault = faultIn(first); t.Fault == nil {
 			t.find(kind, "Valgrind: "+first)
 		}
@@ -49,7 +54,7 @@ func parseValgrind(c *cursor, t *Trace) {
 			} else if line[0] == 'a' && !t.valgrindStack(c) {
 				return false
 			}
-			t.valgrindFrame(c.takeWrapped(startsValgrind, func(text string) bool { return !strings.HasSuffix(text, ")") && !strings.HasSuffix(text, "???") }))
+			t.valgrindFrame(c.takeFrame(startsValgrind, endsValgrindFrame))
 		default:
 			return false
 		}
