@@ -11,6 +11,7 @@ import (
 	"github.com/btfull/btfull/internal/breakpad"
 	"github.com/btfull/btfull/internal/dump/core"
 	"github.com/btfull/btfull/internal/dump/minidump"
+	"github.com/btfull/btfull/internal/dump/tombstone"
 	"github.com/btfull/btfull/internal/intake"
 	"github.com/btfull/btfull/internal/module"
 	"github.com/btfull/btfull/internal/report"
@@ -61,6 +62,8 @@ func (s *Session) add(ctx context.Context, f intake.File) (what string, err erro
 	switch head, _ := blob.ReadUpTo(f.Data, 0, 512); {
 	case minidump.Is(head):
 		return s.addMinidump(f)
+	case tombstone.Is(head):
+		return s.addTombstone(f)
 	case breakpad.Is(head):
 		return s.addSymbolFile(f)
 	case foreignBinary(head) != nil:

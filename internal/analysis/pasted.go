@@ -83,7 +83,9 @@ func (s *Session) pastedReport(ctx context.Context) (*report.Report, error) {
 		reports[i] = r
 	}
 	r := combine(reports, p.traces)
-	r.Attachments = append(slices.Clip(r.Attachments), p.original)
+	if p.original.Text != "" {
+		r.Attachments = append(slices.Clip(r.Attachments), p.original)
+	}
 	r.Notices = append(r.Notices, s.unusedByText(r)...)
 	p.done, p.files = r, len(s.pool.Given())
 	return r, nil

@@ -43,7 +43,7 @@ func symbolise(ctx context.Context, r *report.Report, addresses trace.Addresses,
 		exact := addresses == trace.ReturnAddresses
 		for i := range t.Frames {
 			f := &t.Frames[i]
-			m, addr := locate(f, modules)
+			m, addr := locate(f, modules, addresses)
 			if i > 0 && t.Frames[i-1].Inline { // the text has the inlined calls already
 				m = nil
 			}
@@ -103,7 +103,7 @@ func findListed(r *report.Report, pool *module.Pool) []*listedModule {
 	}
 	var found []*listedModule
 	for i := range listed {
-		m := &listedModule{Module: module.Listed(&listed[i], pool), listed: listed[i], calls: map[cpu.Site][]module.Call{}}
+		m := &listedModule{Module: module.Listed(&listed[i], r.Arch, pool), listed: listed[i], calls: map[cpu.Site][]module.Call{}}
 		if b := cmp.Or(m.Code, m.Debug); b != nil {
 			first, end := b.File.Extent()
 			m.first, m.end, m.fixed = report.Addr(first), report.Addr(end), b.File.Type == stdelf.ET_EXEC
@@ -117,7 +117,7 @@ func findListed(r *report.Report, pool *module.Pool) []*listedModule {
 }
 
 // locate returns the module of a frame that lacks its source line, and the address in its file.
-func locate(f *report.Frame, modules []*listedModule) (*listedModule, report.Addr) {
+func locate(f *report.Frame, modules []*listedModule, addresses trace.Addresses) (*listedModule, report.Addr) {
 	if f.File != "" || f.Signal || f.Inline || f.Kind != "" {
 		return nil, 0
 	}
@@ -128,7 +128,7 @@ func locate(f *report.Frame, modules []*listedModule) (*listedModule, report.Add
 			continue
 		case m.fixed && m.first <= f.PC && f.PC < m.end:
 			addr = f.PC
-		case named && m.fixed && f.Offset >= m.first: // sanitizers count from 0 there
+		case named && f.Offset != 0 && f.Offset >= m.first && (m.fixed || addresses == trace.Adjusted): // sanitizers and Android give the file's own addresses
 			addr = f.Offset
 		case named && f.Offset != 0:
 			addr = m.first + f.Offset

@@ -6,15 +6,24 @@ import (
 
 	"github.com/btfull/btfull/internal/dump"
 	"github.com/btfull/btfull/internal/report"
+	"github.com/btfull/btfull/unwind/cpu"
 )
 
 // Listed finds the files for a module that a text names, at the files' own addresses.
-// Without a build id, only a file that the user gave is taken for it, by its name.
-func Listed(listed *report.Module, pool *Pool) *Module {
+// Without a build id, only a file that the user gave is taken for it, by its name and,
+// where the text names one, its architecture.
+func Listed(listed *report.Module, arch string, pool *Pool) *Module {
 	m := &Module{Name: listed.Name, Image: dump.Image{Path: cmp.Or(listed.Path, listed.Name), BuildID: listed.BuildID}}
 	namesakes := among(pool.byName[path.Base(m.Path)])
 	if m.BuildID == "" {
-		m.Code = cmp.Or(namesakes.first((*Binary).HasCode), namesakes.first((*Binary).HasDWARF))
+		fits := func(b *Binary) bool {
+			own := cpu.ForMachine(b.File.Machine, b.File.WordSize, b.File.Order)
+			return arch == "" || own == nil || own.Name == arch
+		}
+		m.Code = cmp.Or(
+			namesakes.first(func(b *Binary) bool { return fits(b) && b.HasCode() && b.HasDWARF() }),
+			namesakes.first(func(b *Binary) bool { return fits(b) && b.HasCode() }),
+			namesakes.first(func(b *Binary) bool { return fits(b) && b.HasDWARF() }))
 		if m.Code == nil {
 			return m
 		}

@@ -32,10 +32,15 @@ func FromTombstone(stone *tombstone.Tombstone) *Trace {
 	return t
 }
 
+// IsAndroid reports whether a file starts as a text tombstone or an ANR trace.
+func IsAndroid(head []byte) bool {
+	text := strings.TrimLeft(string(head), "\r\n")
+	return hasPrefix(text, tombstoneStars, anrHeading) || strings.HasPrefix(text, "Subject: ") && !strings.Contains(text, "From: ")
+}
+
 // setTombstone makes the report of a tombstone in either form, or of an ANR trace.
 func (t *Trace) setTombstone(stone *tombstone.Tombstone) {
 	t.PID, t.Command, t.AbortMessage = stone.PID, stone.Command, stone.AbortMessage
-	t.Arch, t.WordSize = stone.Arch()
 	if name, _ := cutWord(cmp.Or(stone.Process, stone.Command)); name != "" && name != "<unknown>" {
 		t.Program = path.Base(name)
 	}
@@ -65,6 +70,11 @@ func (t *Trace) setTombstone(stone *tombstone.Tombstone) {
 			t.add(t.androidFrame(call))
 		}
 	}
+	// Play Console leaves the ABI out, but an app's paths hold it.
+	for i := 0; stone.ABI == "" && i < len(t.Modules); i++ {
+		stone.ABI = phrase(t.Modules[i].Path, "/arm64/=arm64|.arm64_v8a.=arm64|/arm/=arm|.armeabi_v7a.=arm|/x86_64/=x86_64|.x86_64.=x86_64|/x86/=x86|.x86.=x86")
+	}
+	t.Arch, t.WordSize = stone.Arch()
 	if first, _, isLong := strings.Cut(strings.TrimSpace(t.AbortMessage), "\n"); isLong {
 		stone.Printf(tombstone.Message, "%s", t.AbortMessage)
 		t.AbortMessage = first
