@@ -49,6 +49,7 @@ func TestInChromium(t *testing.T) {
 		"files/core alone and cut":    coreAloneAndCut,
 		"files/binary alone":          binaryAlone,
 		"files/several dumps":         severalDumps,
+		"text/paste":                  pastedTrace,
 		"values/trees":                valueTrees,
 		"values/of each thread":       valuesOfEachThread,
 		"values/sources":              droppedSources,

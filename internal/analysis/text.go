@@ -28,7 +28,7 @@ func (s *Session) addText(ctx context.Context, f intake.File) (what string, err 
 	var r *report.Report
 	var view report.View
 	switch {
-	case bytes.HasPrefix(bytes.TrimSpace(head), []byte("{")) && (bytes.Contains(head, []byte(`"format"`)) || bytes.Contains(head, []byte(`"threads"`))):
+	case isSavedReport(head):
 		if f.Data.Size() > maxSavedReport {
 			return "", fmt.Errorf("a saved report larger than the limit of %d MiB", maxSavedReport>>20)
 		}
@@ -63,4 +63,11 @@ func (s *Session) addPlainText(ctx context.Context, f intake.File, text io.Reade
 	default:
 		return what, err
 	}
+}
+
+// isSavedReport tells our JSON from Apple's crash reports and Docker's logs.
+func isSavedReport(head []byte) bool {
+	has := func(key string) bool { return bytes.Contains(head, []byte(`"`+key+`"`)) }
+	return bytes.HasPrefix(bytes.TrimSpace(head), []byte("{")) && (has("format") || has("threads")) &&
+		!has("bug_type") && !bytes.HasPrefix(head, []byte(`{"log":`))
 }

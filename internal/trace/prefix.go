@@ -114,7 +114,7 @@ func cutPrefix(text string, column int, near *neighbours) (rest, tag string, ok 
 			return rest, tag, true
 		}
 	case len(text) > 3 && text[3] == ' ' && 'A' <= first && first <= 'S': // syslog
-		if rest, ok := cutShape(text, "a 9 9:9:9 ", "a 9 9:9:9.9 "); ok {
+		if rest, ok := cutShape(text, "@ 9 9:9:9 ", "@ 9 9:9:9.9 "); ok {
 			rest, tag = cutWriter(rest)
 			return rest, tag, true
 		}
@@ -128,7 +128,7 @@ func cutPrefix(text string, column int, near *neighbours) (rest, tag string, ok 
 }
 
 // cutShape takes off the first of the shapes that fits. In a shape, 9 is a
-// number, a is a word, and a space is white space or the end of the line.
+// number, @ is a word, and a space is white space or the end of the line.
 func cutShape(text string, shapes ...string) (rest string, ok bool) {
 next:
 	for _, shape := range shapes {
@@ -138,7 +138,7 @@ next:
 			switch want := shape[i]; {
 			case want == '9':
 				n = span(rest, isDigit)
-			case want == 'a':
+			case want == '@':
 				n = span(rest, isLetter)
 			case want == ' ' && i == len(shape)-1 && (rest == "" || rest[0] == ' ' || rest[0] == '\t'):
 				return rest, true
@@ -217,7 +217,7 @@ func cutBracket(text string, near *neighbours) (rest, tag string, ok bool) {
 	if strings.HasPrefix(rest, " = ") || rest == " =" { // an entry of a map
 		return "", "", false
 	}
-	if _, isTime := cutShape(inside, "9.9", "9:9:9", "9-9-9", "9/9/9", "a a 9 9:9:9"); isTime {
+	if _, isTime := cutShape(inside, "9.9", "9:9:9", "9-9-9", "9/9/9", "@ @ 9 9:9:9"); isTime {
 		return rest, "", true
 	}
 	rest = strings.TrimPrefix(rest, ":")
