@@ -2,17 +2,12 @@ package intake
 
 import (
 	"bufio"
-	"bytes"
+	"cmp"
 	"context"
 	stdelf "debug/elf"
 	"errors"
 	"fmt"
 	"io"
-
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
-	"github.com/pierrec/lz4/v4"
-	"github.com/ulikunitz/xz"
 
 	"github.com/btfull/btfull/elf"
 	"github.com/btfull/btfull/internal/blob"
@@ -21,9 +16,18 @@ import (
 const (
 	// maxHeapInflated is the size above which inflated data goes to the host's scratch storage.
 	maxHeapInflated = 8 << 20
-	// MaxInflated bounds what one compressed file may expand to.
+	// MaxInflated bounds what one of the user's files may expand to, with all that is inside it.
 	MaxInflated = 256 << 30
+	// MaxDepth bounds archives within archives, and the layers of compression on one file.
+	MaxDepth = 6
+	// tickBytes is how much is written between looks at the context.
+	tickBytes = 1 << 20
+	// maxReadAhead is how much compressed data is read at a time.
+	maxReadAhead = 4 << 20
 )
+
+// ErrLimit is wrapped by every refusal of a file for its size or depth.
+var ErrLimit = errors.New("past the limit")
 
 // Inflater undoes compression with the help of a host.
 type Inflater struct {
@@ -46,62 +50,151 @@ func (in Inflater) Section(z elf.Compressed) blob.Reader {
 	return blob.Spool(z.Open, z.Size, new(blob.Heap))
 }
 
-// decompressor returns what opens a stream that starts with head, or nil.
-func decompressor(head []byte) func(io.Reader) (io.Reader, error) {
-	switch {
-	case bytes.HasPrefix(head, []byte("\x1f\x8b")):
-		return func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) }
-	case bytes.HasPrefix(head, []byte("\x28\xb5\x2f\xfd")):
-		return func(r io.Reader) (io.Reader, error) { return zstd.NewReader(r, zstd.WithDecoderConcurrency(1)) }
-	case bytes.HasPrefix(head, []byte("\xfd7zXZ\x00")):
-		return func(r io.Reader) (io.Reader, error) { return xz.NewReader(r) }
-	case bytes.HasPrefix(head, []byte("\x04\x22\x4d\x18")):
-		return func(r io.Reader) (io.Reader, error) { return lz4.NewReader(r), nil }
-	default:
-		return nil
-	}
-}
-
 // File returns f with its compression undone, or f itself if it has none.
 // A stream that was cut short gives what it holds.
 func (in Inflater) File(ctx context.Context, f File) (File, error) {
-	head, err := blob.ReadUpTo(f.Data, 0, 8)
-	open := decompressor(head)
-	if err != nil || open == nil {
-		return f, err
-	}
-	source := blob.Stream(f.Data)
-	stream, err := open(bufio.NewReaderSize(source, 1<<20))
-	if err != nil {
-		return f, fmt.Errorf("cannot be decompressed: %w", err)
-	}
-	store, err := in.newStore()
-	if err != nil {
-		return f, err
-	}
-	var size int64
-	for buf := make([]byte, 1<<20); ctx.Err() == nil; {
-		n, err := io.CopyBuffer(store, io.LimitReader(stream, 8*int64(len(buf))), buf)
-		size += n
-		cut := errors.Is(err, io.ErrUnexpectedEOF) && size > 0
-		switch {
-		case err != nil && !cut:
-			return f, fmt.Errorf("cannot be decompressed: %w", err)
-		case size > MaxInflated:
-			return f, fmt.Errorf("expands to more than the limit of %d GiB", MaxInflated>>30)
-		case n == 0 || cut:
-			return File{Name: f.Name, Data: NewCache(io.NewSectionReader(store, 0, size))}, nil
-		}
-		if done, _ := source.Seek(0, io.SeekCurrent); in.Progress != nil {
-			in.Progress("Decompressing "+f.Name, done, f.Data.Size())
+	f.tally = cmp.Or(f.tally, new(tally))
+	if p, ok := f.Data.(*packed); ok {
+		var err error
+		if f, err = in.unpack(ctx, f, p); err != nil {
+			return f, err
 		}
 	}
-	return f, ctx.Err()
+	if s, ok := f.Data.(*stored); ok {
+		f.Data = s.data()
+	}
+	for range MaxDepth {
+		head, err := blob.ReadUpTo(f.Data, 0, magicSize)
+		decode := codecFor(head)
+		if err != nil || decode == nil {
+			return f, err
+		}
+		if f, err = in.decode(ctx, f, decode, hasMagic(head, gzipMagic)); err != nil {
+			return f, err
+		}
+	}
+	return f, errTooManyLayers()
 }
 
-func (in Inflater) newStore() (blob.Store, error) {
-	if in.Host == nil {
-		return new(blob.Heap), nil
+func errTooManyLayers() error {
+	return fmt.Errorf("%w of %d layers of compression", ErrLimit, MaxDepth)
+}
+
+func (in Inflater) decode(ctx context.Context, f File, decode codec, isGzip bool) (File, error) {
+	size := f.Data.Size()
+	if host, ok := in.Host.(Gunzipper); ok && isGzip {
+		var done int64
+		whole, err := in.fill(ctx, f, func() (int64, int64) { return done, size }, func(out io.Writer) error {
+			return host.Gunzip(out, f.Data, func(n int64) { done = n })
+		})
+		if err == nil || errors.Is(err, ErrLimit) || ctx.Err() != nil {
+			return whole, err
+		}
 	}
-	return in.Host.NewScratch()
+	source := blob.Stream(f.Data)
+	buffered := bufio.NewReaderSize(source, int(min(size+magicSize*2, maxReadAhead)))
+	position := func() (int64, int64) {
+		read, _ := source.Seek(0, io.SeekCurrent)
+		return read - int64(buffered.Buffered()), size
+	}
+	return in.fill(ctx, f, position, func(out io.Writer) error { return decode(out, buffered) })
+}
+
+// fill returns f with the data that write gives.
+func (in Inflater) fill(ctx context.Context, f File, position func() (done, total int64), write func(io.Writer) error) (File, error) {
+	out := &sink{host: in.Host, store: new(blob.Heap), room: MaxInflated - f.tally.bytes, tick: func() error {
+		if in.Progress != nil {
+			done, total := position()
+			in.Progress("Decompressing "+f.Name, done, total)
+		}
+		return ctx.Err()
+	}}
+	err := write(out)
+	if errors.Is(err, io.ErrUnexpectedEOF) && out.size > 0 {
+		f.Cut, err = true, nil
+	}
+	if err == nil {
+		err = out.flush()
+	}
+	if ctx.Err() != nil {
+		return f, ctx.Err()
+	}
+	if err == nil || errors.Is(err, ErrLimit) {
+		f.tally.bytes += out.size
+	}
+	if err != nil {
+		return f, undecodable(err)
+	}
+	if f.Data = io.NewSectionReader(out.store, 0, out.size); out.spilled {
+		f.Data = NewCache(f.Data)
+	}
+	return f, nil
+}
+
+func undecodable(err error) error {
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		err = blob.ErrShort
+	}
+	return fmt.Errorf("cannot be decompressed: %w", err)
+}
+
+// maxHeapFile is the size at which a decompressed file moves to scratch storage.
+const maxHeapFile = 64 << 10
+
+// sink stores a decoder's output, and passes each run of zeros on as a count.
+type sink struct {
+	host    Host
+	store   blob.Store
+	spilled bool
+	tick    func() error
+
+	size, room, ticked int64
+	zeros              int64 // counted in size, but not yet stored
+}
+
+func (s *sink) Write(p []byte) (int, error) {
+	if blob.IsZero(p) {
+		return len(p), s.WriteZeros(int64(len(p)))
+	}
+	if err := s.grow(int64(len(p))); err != nil {
+		return 0, err
+	}
+	if err := s.flush(); err != nil {
+		return 0, err
+	}
+	return s.store.Write(p)
+}
+
+func (s *sink) WriteZeros(n int64) error {
+	s.zeros += n
+	return s.grow(n)
+}
+
+func (s *sink) grow(n int64) error {
+	if s.size += n; s.size > s.room {
+		return fmt.Errorf("%w of %d GiB that one file may expand to", ErrLimit, MaxInflated>>30)
+	}
+	if s.size-s.ticked < tickBytes {
+		return nil
+	}
+	s.ticked = s.size
+	return s.tick()
+}
+
+func (s *sink) flush() error {
+	if !s.spilled && s.host != nil && s.size > maxHeapFile {
+		scratch, err := s.host.NewScratch()
+		if err != nil {
+			return err
+		}
+		if _, err := io.Copy(scratch, io.NewSectionReader(s.store, 0, maxHeapFile)); err != nil {
+			return err
+		}
+		s.store, s.spilled = scratch, true
+	}
+	zeros := s.zeros
+	if s.zeros = 0; zeros == 0 {
+		return nil
+	}
+	return blob.WriteZeros(s.store, zeros)
 }
