@@ -74,6 +74,8 @@ func functionName(e Entry, linkageName string, language Language) (printed, bare
 	switch {
 	case language == Rust:
 		bare = e.qualifiedName(language)
+	case language == Haskell: // most linkage names are labels, such as r4di_info
+		bare = e.Name()
 	case language.IsCPlusPlus():
 		return cppFunctionName(e, linkageName, language)
 	default:

@@ -88,6 +88,14 @@ func (u *unit) readFunctions(ctx context.Context) (*tree, error) {
 		functions = functions.add(ranges, off)
 	}
 	functions.sort()
+	if u.language == Haskell {
+		// GHC gives a function the range of its first block only. The others follow that.
+		end := ^elf.Addr(0)
+		for i := len(functions) - 1; i >= 0; i-- {
+			functions[i].High, end = end, functions[i].Low
+		}
+		functions.sort()
+	}
 	t.functions, t.bodies = functions, map[uint64]*body{}
 	return t, nil
 }

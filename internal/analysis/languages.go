@@ -24,7 +24,7 @@ type language interface {
 
 // findLanguages returns the runtimes that the process has. Where there is none, it costs next to nothing.
 func (c *crash) findLanguages() []language {
-	found := []language{}
+	found := []language{c.findJavaScript(), c.findHaskell()}
 	return slices.DeleteFunc(found, func(l language) bool { return l == nil })
 }
 

@@ -20,6 +20,8 @@ const (
 	Rust Language = "rust"
 	Go   Language = "go"
 
+	Haskell Language = "haskell"
+
 	// Containers, RustContainers and GoContainers hold the types of standard libraries.
 	Containers     Language = "containers"
 	RustContainers Language = "rustcontainers"
@@ -131,6 +133,8 @@ func (b Build) commands() [][]string {
 		commands = append(commands, slices.Concat(b.driver(), flags, []string{"--edition=2021", "-o", "app", "rustcontainers/containers.rs"}))
 	case GoContainers:
 		commands = append(commands, slices.Concat(b.driver(), []string{"build", "-gcflags=-N", "-o", "app", "gocontainers/containers.go"}))
+	case Haskell:
+		commands = append(commands, slices.Concat(b.driver(), flags, []string{"-o", "app", "haskell/Depot.hs", "haskell/spill.c"}))
 	case Rust:
 		commands = append(commands, slices.Concat(b.driver(), flags, []string{"--edition=2021", "-Cpanic=abort", "-o", "app", "rust/meter.rs"}))
 	case Go:

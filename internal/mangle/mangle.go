@@ -11,8 +11,12 @@ import (
 // maxLengthBits cuts a result at 64 KiB: a short name can expand without bound.
 const maxLengthBits = 16
 
-// Demangle returns a C++ or Rust name as gdb shows it, and any other name unchanged.
+// Demangle returns a C++ or Rust name as gdb shows it, decodes what is surely a
+// Haskell name, and leaves any other unchanged.
 func Demangle(name string) string {
+	if decoded, sure := haskell(name); sure {
+		return decoded
+	}
 	if !strings.HasPrefix(name, "_Z") && !strings.HasPrefix(name, "_R") {
 		return name
 	}

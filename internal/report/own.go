@@ -2,6 +2,7 @@ package report
 
 import (
 	"maps"
+	"path"
 	"slices"
 	"strings"
 )
@@ -22,14 +23,33 @@ func (r *Report) OwnCode() OwnCode {
 	}
 	// Pasted text and interpreters give many frames no module.
 	own.modules[""] = true
+	engine := ""
 	for _, t := range r.Threads {
 		for i := range t.Frames {
 			if f := &t.Frames[i]; f.File != "" {
 				own.withLines[f.Module] = true
 			}
+			if f := &t.Frames[i]; f.Module != "" && strings.HasPrefix(f.Kind, "V8 ") {
+				engine = f.Module
+			}
 		}
 	}
+	own.leaveOutNode(r.Modules, engine)
 	return own
+}
+
+// leaveOutNode knows Node.js wherever it is installed: the module that runs the
+// JavaScript, its launcher, and the libraries that came in the folder of libnode.
+func (o OwnCode) leaveOutNode(modules []Module, engine string) {
+	i := slices.IndexFunc(modules, func(m Module) bool { return m.Name == engine })
+	if i < 0 {
+		return
+	}
+	for _, m := range modules {
+		if m.Name == engine || m.Name == "node" || strings.HasPrefix(engine, "libnode.") && path.Dir(m.Path) == path.Dir(modules[i].Path) {
+			o.modules[m.Name] = false
+		}
+	}
 }
 
 // With returns a copy in which the user's choices, by module name, prevail.
@@ -77,7 +97,7 @@ func isSystemSource(f *Frame) bool {
 
 func isRuntimeLibrary(name string) bool {
 	return hasAnyPrefix(name, "[", "linux-vdso", "linux-gate", "ld-linux", "ld-musl", "libc.so", "libpthread.so",
-		"libstdc++.so", "libc++.so", "libgcc_s.so")
+		"libstdc++.so", "libc++.so", "libgcc_s.so", "libasan.so", "libtsan.so", "liblsan.so", "libubsan.so", "libclang_rt.", "vgpreload_")
 }
 
 // IsRuntime reports whether f belongs to a language's runtime or standard
@@ -89,7 +109,7 @@ func (f *Frame) IsRuntime() bool {
 		return true
 	}
 	return f.Signal || f.Internal || isRuntimeLibrary(f.Module) ||
-		hasAnyPrefix(f.Function, "std::", "runtime.", "__gnu_cxx::", "__cxa", "__cxx", "__libc_", "__GI_",
+		hasAnyPrefix(f.Function, "std::", "runtime.", "stg_", "__gnu_cxx::", "__cxa", "__cxx", "__libc_", "__GI_",
 			"__pthread_", "__futex_", "__assert_", "__clone", "__kernel_") ||
 		hasAnyPrefix(f.File, "/usr/include/", "/usr/lib/", "/usr/local/go/src/", "/rustc/", "../sysdeps/") ||
 		strings.Contains(f.File, "/include/c++/")
