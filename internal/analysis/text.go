@@ -17,6 +17,8 @@ import (
 const (
 	// textHead is how much of a file decides what kind of text it is.
 	textHead = 4096
+	// maxStrayNULs is how many zero bytes the head of a log may have.
+	maxStrayNULs = 8
 	// maxSavedReport holds a million frames with their values.
 	maxSavedReport = 1 << 30
 )
@@ -39,7 +41,7 @@ func (s *Session) addText(ctx context.Context, f intake.File) (what string, err 
 		what = "link"
 		r, view, err = permalink.Decode(string(link))
 	default:
-		return s.addPlainText(ctx, f, text, bytes.IndexByte(head, 0) >= 0)
+		return s.addPlainText(ctx, f, text, bytes.Count(head, []byte{0}) > maxStrayNULs)
 	}
 	if err != nil {
 		return "", err

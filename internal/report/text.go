@@ -110,8 +110,11 @@ func (w *textWriter) locals(f *Frame) {
 	for _, local := range f.Locals {
 		w.line("        " + local.Name + " = " + local.String())
 	}
+	if f.Source != nil {
+		w.line(fmt.Sprintf("        %d | %s", f.Line, strings.ReplaceAll(strings.TrimSpace(strings.Join(f.Source.Lines, " ")), "\t", " ")))
+	}
 	switch {
-	case len(f.Locals) > 0 || f.Signal || f.Trust == TrustText && !f.Scoped && f.File != "" || w.LeftOut != nil && w.LeftOut.Values:
+	case len(f.Locals) > 0 || f.Kind != "" || f.Signal || f.Trust == TrustText && !f.Scoped && f.File != "" || w.LeftOut != nil && w.LeftOut.Values:
 	case f.Scoped:
 		w.line("No locals.")
 	default:
@@ -155,7 +158,7 @@ func (f Fault) IsSignal() bool { return strings.HasPrefix(f.Name, "SIG") }
 // Identity returns the label and the system's id, as far as the thread has them.
 func (t *Thread) Identity() string {
 	switch {
-	case t.ID == 0:
+	case t.ID == 0 || strings.HasSuffix(t.Label, " "+strconv.FormatInt(t.ID, 10)): // a goroutine has no LWP
 		return t.Label
 	case t.Label == "":
 		return "LWP " + strconv.FormatInt(t.ID, 10)

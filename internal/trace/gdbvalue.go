@@ -145,7 +145,7 @@ func (r *valueReader) name(parent *report.Value) string {
 	}
 	n := len(text) - len(strings.TrimPrefix(text, "static "))
 	n += span(text[n:], isNameByte)
-	if hasPrefix(text, "<", "[", "_vptr.") {
+	if hasPrefix(text, "<", "[", "_vptr.", "get()") {
 		head := text[:min(len(text), maxJoined)]
 		n = max(strings.Index(head[:textLength(head, false, true)], " = "), 0)
 	}

@@ -34,6 +34,7 @@ func sanitizerError(line string) (tool, message string) {
 func startsSanitizer(line string) bool {
 	if _, rest, ok := cutFrameNumber(line); ok {
 		// gdb puts "at" before a file, and systemd puts spaces around "+".
+		rest, _ = cutBuildID(rest)
 		before, _, _ := cutLast(rest, " ")
 		return endsSanitizerFrame(rest) && !dangles(rest) && !dangles(before) && !strings.Contains(rest, " + 0x") &&
 			!strings.Contains(rest, "=") && !strings.HasPrefix(rest, "pc ")

@@ -41,7 +41,10 @@ func sayable(r report.Report, values bool) []string {
 			if f.HideAddress || f.Signal {
 				f.PC = 0
 			}
-			// gdb lists some variables of an inlined call twice.
+			// gdb lists some variables of an inlined call twice, and in glibc also labels and blocks that have no code.
+			if !values && strings.HasPrefix(f.File, ".") {
+				f.Locals = nil
+			}
 			var names []string
 			for _, v := range slices.Concat(f.Args, f.Locals) {
 				names = append(names, v.Name)
