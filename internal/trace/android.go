@@ -87,12 +87,8 @@ func (t *Trace) setTombstone(stone *tombstone.Tombstone) {
 }
 
 func (t *Trace) androidFrame(call tombstone.Call) report.Frame {
-	if f := call.Java; f != nil {
-		if !hasPrefix(f.Function, "java.", "javax.", "jdk.", "sun.", "libcore.", "dalvik.", "android.", "androidx.", "com.android.", "kotlin.", "kotlinx.") {
-			m := t.module(appModule)
-			f.Module, m.Has = m.Name, report.HasLines
-		}
-		return *f
+	if call.Java != nil {
+		return t.placeJava(*call.Java)
 	}
 	f := report.Frame{PC: report.Addr(cmp.Or(call.PC, call.RelPC)), Function: call.Function}
 	// The compiler's marks on a private function say nothing to a reader.
@@ -101,9 +97,11 @@ func (t *Trace) androidFrame(call tombstone.Call) report.Frame {
 	}
 	file := call.Mapping
 	isJava := strings.Contains(f.Function, ".") && !strings.ContainsAny(f.Function, ":(") && !strings.HasPrefix(f.Function, "_Z") &&
-		(slices.Contains([]string{".apk", ".jar", ".dex", ".vdex", ".odex", ".oat"}, path.Ext(file)) || hasPrefix(file, "[", "<", "/memfd:", "/dev/ashmem"))
+		(slices.Contains([]string{".apk", ".jar", ".dex", ".vdex", ".odex", ".oat"}, path.Ext(file)) || isAnonymous(file))
 	if isJava {
-		f.Kind = "Java"
+		if f.Kind = "Java"; isAnonymous(file) {
+			return t.placeJava(f)
+		}
 	} else if strings.HasSuffix(file, ".apk") && call.MapOffset != 0 {
 		file += fmt.Sprintf("!/%s%#x", apkOffset, call.MapOffset)
 	}
@@ -116,6 +114,17 @@ func (t *Trace) androidFrame(call tombstone.Call) report.Frame {
 	return f
 }
 
+// placeJava counts a Java frame that has no file among the app's own code, or not.
+func (t *Trace) placeJava(f report.Frame) report.Frame {
+	if !hasPrefix(f.Function, "java.", "javax.", "jdk.", "sun.", "libcore.", "dalvik.", "android.", "androidx.", "com.android.", "kotlin.", "kotlinx.") {
+		m := t.module(appModule)
+		f.Module, m.Has = m.Name, report.HasLines
+	}
+	return f
+}
+
+func isAnonymous(mapping string) bool { return hasPrefix(mapping, "[", "<", "/memfd:", "/dev/ashmem") }
+
 // apkOffset starts the name of a library that is known only by its place in an APK.
 const apkOffset = "library at "
 
@@ -124,7 +133,7 @@ func (t *Trace) androidModule(file, buildID string) *report.Module {
 	if apk, inside, ok := strings.Cut(file, ".apk!"); ok {
 		file = apk + ".apk!/" + path.Base(inside)
 	}
-	if hasPrefix(file, "[", "<", "/memfd:", "/dev/ashmem") {
+	if isAnonymous(file) {
 		file = "[" + phrase(file, "[vdso]=vdso|[stack=stack|jit-=JIT code|=anonymous") + "]"
 	}
 	m := t.module(file)
@@ -142,10 +151,8 @@ func (t *Trace) addSanitizerReport(message string) {
 	c := &cursor{pause: context.Background().Err}
 	c.lines = clean(message, c.tick)
 	c.seek(startsSanitizer)
-	inner := c.parseAny([]format{{"", Adjusted, startsSanitizer, parseSanitizer}})
-	if inner == nil {
-		return
-	}
+	inner := &Trace{}
+	parseSanitizer(c, inner)
 	if t.Findings = append(t.Findings, inner.Findings...); len(inner.Findings) > 0 {
 		t.AbortMessage = ""
 	}
@@ -168,6 +175,15 @@ func (t *Trace) addSanitizerReport(message string) {
 func isAndroidFrame(line string) bool {
 	_, isJava := javaFrame(line)
 	return isJava || isNativeFrame(line)
+}
+
+// followsOwnLine tells a trace's Java frames from those of an exception further down the log.
+func (c *cursor) followsOwnLine() bool {
+	before := c.at - 1
+	if before > 0 && c.lines[before].text == "" {
+		before--
+	}
+	return before >= 0 && c.lines[before].understood && !c.writerChanges()
 }
 
 func isNativeFrame(line string) bool {

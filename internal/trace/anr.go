@@ -91,14 +91,14 @@ func (p *anr) read(line string) bool {
 		p.Stacks = append(p.Stacks, tombstone.Stack{Thread: report.Thread{Name: name, ID: numberAfter(facts, "sysTid="), State: phrase(facts, artStates)}})
 	case latest < 0:
 		return false
-	case isAndroidFrame(line):
+	case isNativeFrame(line), isAndroidFrame(line) && p.followsOwnLine():
 		p.takeCall(&p.Tombstone, func(next string) bool { return startsANR(next) || hasPrefix(next, "- ", "-----", "(no managed") })
 		return true
 	case hasPrefix(line, "- locked ", "- waiting ", "- sleeping "):
 		p.lock(latest, line[len("- "):])
 	case hasPrefix(strings.TrimPrefix(line, "| "), "sysTid="):
 		p.Stacks[latest].ID = numberAfter(line, "sysTid=")
-	case !hasPrefix(strings.TrimPrefix(line, "| "), "group=", "state=", "stack=", "held mutexes=", "kernel: ", "(no managed", "DumpLatencyMs"):
+	case line[0] != '|' && !hasPrefix(line, "group=", "state=", "stack=", "held mutexes=", "kernel: ", "(no managed", "DumpLatencyMs"):
 		return false
 	}
 	p.take()

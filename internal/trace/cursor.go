@@ -114,12 +114,17 @@ func (c *cursor) takeWrapped(fresh, short func(string) bool) string {
 	text := c.take()
 	for range maxPieces {
 		next := c.peek()
-		if next == "" || fresh(next) || len(text) > maxJoined || !(dangles(text) || continues(next) || short != nil && short(text)) {
+		if next == "" || c.writerChanges() || fresh(next) || len(text) > maxJoined || !(dangles(text) || continues(next) || short != nil && short(text)) {
 			break
 		}
 		text += " " + c.take()
 	}
 	return text
+}
+
+// writerChanges reports whether the current line is the first of another writer to the log.
+func (c *cursor) writerChanges() bool {
+	return c.at > 0 && !c.done() && c.lines[c.at].source != c.lines[c.at-1].source && c.lines[c.at].source != 0 && c.lines[c.at-1].source != 0
 }
 
 // maxJoined is the length past which a line is taken not to have been wrapped.

@@ -78,7 +78,7 @@ func (p *tombstoneText) read(line string) bool {
 		}
 		p.previous = number
 		p.takeCall(&p.Tombstone, p.isFresh)
-	case isAndroidFrame(line) && len(p.Stacks) > 0:
+	case isAndroidFrame(line) && len(p.Stacks) > 0 && p.followsOwnLine():
 		p.takeCall(&p.Tombstone, p.isFresh)
 	case isThreadLine(line):
 		return p.threadLine()
@@ -106,6 +106,8 @@ func (p *tombstoneText) read(line string) bool {
 		if len(p.Stacks[len(p.Stacks)-1].Calls) > 0 {
 			p.begin(tombstone.Stack{Thread: report.Thread{Label: fmt.Sprintf("Java frames of thread %d", p.Stacks[0].ID)}})
 		}
+	case p.ahead(-1) == "java stacktrace:" && p.followsOwnLine():
+		p.Causes = append(p.Causes, p.take()) // the exception
 	case strings.HasSuffix(line, " total frames") && isDigit(line[0]):
 		p.promised, _, _ = cutNumber(p.take())
 	case line == "backtrace:", hasPrefix(line, tombstoneDashes, "+++ +++ +++"):
@@ -174,7 +176,7 @@ func (p *tombstoneText) signalLine() bool {
 	line := p.takeWrapped(p.isFresh, func(text string) bool { return hasPrefix(p.peek(), "addr ") || strings.HasSuffix(text, " addr") })
 	p.Signal = &dump.Signal{Number: int(numberAfter(line, "signal ")), HasInfo: strings.Contains(line, "code "), SenderPID: numberAfter(line, "from pid ")}
 	p.Signal.Code = int(numberAfter(line, "code ") - numberAfter(line, "code -"))
-	// A cut may run through the address. Since Android 12 it is padded, and before that something followed it.
+	// Where the text ends here, it may have been cut within the address.
 	if addr := addressAfter(line, "fault addr "); addr != nil && !p.done() {
 		p.Signal.Address, p.HasAddress = cpu.Addr(*addr), true
 	}
@@ -190,7 +192,7 @@ func (p *tombstoneText) abortMessage() bool {
 		return false
 	}
 	lines := []string{p.take()[len(abortHeading):]}
-	for !p.done() {
+	for !p.done() && !p.writerChanges() {
 		next := p.peek()
 		closed := strings.HasSuffix(lines[len(lines)-1], "'")
 		if closed && (next == "" || isTombstoneField(next) || p.isFresh(next)) || next == "backtrace:" || hasPrefix(next, abortHeading, tombstoneStars) {
@@ -267,7 +269,7 @@ func (p *tombstoneText) section(heading string) bool {
 	for !p.done() {
 		line := p.peek()
 		_, _, isNext := tombstoneSection(line)
-		if isNext || line == "" && !hasBlanks || hasPrefix(line, tombstoneDashes, tombstoneStars, "java stacktrace:") {
+		if isNext || p.writerChanges() && s != tombstone.Log || line == "" && !hasBlanks || hasPrefix(line, tombstoneDashes, tombstoneStars, "java stacktrace:") {
 			break
 		}
 		// xCrash lists build ids apart from the frames.

@@ -19,3 +19,4 @@ zstd -19 -qf orders -o "$here/orders.zst"
 zstd -19 -qf core* -o "$here/orders.core.zst"
 zstd -19 -qf orders.cc -o "$here/orders.cc.zst"
 chmod 644 "$here"/*.zst
+echo "Now run make-dumps.sh: its minidump belongs to this build."
