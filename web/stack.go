@@ -34,7 +34,8 @@ type layout struct {
 	rows []row
 }
 
-// row is one frame, or the folded middle of a recursion that starts at that frame.
+// row is one frame, or a fold that starts at that frame: the middle of a
+// recursion, or a run of a runtime's internal frames, as a recursion of one turn.
 type row struct {
 	frame  int
 	folded int
@@ -53,8 +54,16 @@ func layOut(frames []report.Frame) []row {
 	var rows []row
 	next := 0
 	plainUpTo := func(end int) {
-		for ; next < end; next++ {
-			rows = append(rows, row{frame: next})
+		for next < end {
+			internal := 0
+			for next+internal < end && frames[next+internal].Internal && internal < savedTurnFrames {
+				internal++
+			}
+			// A fold for one frame would save no room.
+			if rows = append(rows, row{frame: next}); internal > 1 {
+				rows[len(rows)-1] = row{next, internal, report.Recursion{Start: next, Period: internal, Turns: 1}}
+			}
+			next += max(internal, 1)
 		}
 	}
 	for _, run := range report.Recursions(frames) {

@@ -96,6 +96,9 @@ func (s *Session) Source(ctx context.Context, t *report.Thread, frame int) *repo
 	}
 	var checksum []byte
 	if stack, err := s.live(ctx, t.Number); err == nil && frame < len(stack.places) {
+		if source := stack.scriptSource(frame, sourceContext); source != nil {
+			return source
+		}
 		at := stack.places[frame]
 		if scope := stack.calls[at.site][at.call].Scope; scope != nil {
 			checksum = scope.SourceMD5()

@@ -45,7 +45,10 @@ func (s *Session) WithValues(ctx context.Context, r *report.Report, want func(t 
 			if j%256 == 0 && ctx.Err() != nil {
 				return nil, ctx.Err()
 			}
-			t.Frames[j].Args, t.Frames[j].Locals = stack.variables(loader, j, want(&r.Threads[i], j))
+			amount := want(&r.Threads[i], j)
+			if t.Frames[j].Args, t.Frames[j].Locals = stack.variables(loader, j, amount); amount == AllValues {
+				t.Frames[j].Source = stack.scriptSource(j, 0)
+			}
 		}
 	}
 	return &loaded, ctx.Err()
@@ -147,6 +150,9 @@ func (s liveStack) variables(loader *value.Loader, index int, want Values) (args
 		return nil, nil
 	}
 	at := s.places[index]
+	if js, frame := s.javaScriptAt(index); js != nil && !at.foreign.Inline {
+		return js.arguments(frame), nil
+	}
 	if at.foreign != nil {
 		return at.foreign.Args, at.foreign.Locals
 	}

@@ -103,6 +103,23 @@ func JVM(ctx context.Context) (Crash, error) {
 	return interpret(ctx, dumper{catchesSegv: true}, "java", "Poke.java", JavaPath, "-Xmx128m", "-XX:-UsePerfData")
 }
 
+// Node returns a crash of testdata/node/orders.js under a Node.js. The script
+// writes its own stack to the file "stack" beside the core.
+func Node(ctx context.Context, node string, args ...string) (Crash, error) {
+	dir, err := cachedWithSources("node", "node", nil, func(string) error { return nil })
+	if err != nil {
+		return Crash{}, err
+	}
+	// Only with a large heap does V8 map its builtins a second time.
+	heap := "--max-old-space-size=8192"
+	if args[0] == "heap" {
+		heap = "--max-old-space-size=16"
+	}
+	argv := []string{node, "--allow-natives-syntax", "--abort-on-uncaught-exception", heap, filepath.Join(dir, "node", "orders.js")}
+	core, err := dumper{}.core(ctx, "node."+args[0], append(argv, args...)...)
+	return Crash{Binary: Binary{Executable: node}, Core: core}, err
+}
+
 func interpret(ctx context.Context, d dumper, subdir, script string, argv ...string) (Crash, error) {
 	dir, err := cachedWithSources(subdir, subdir, nil, func(string) error { return nil })
 	if err != nil {

@@ -56,6 +56,14 @@ type Image struct {
 	// Dynamic and Entry are the addresses of the dynamic segment and the entry
 	// point, or 0. They identify a file that has no build id.
 	Dynamic, Entry cpu.Addr
+	// Copies are further mappings of the file's code, which the process made itself.
+	Copies []Copy
+}
+
+// Copy is a range of memory that holds a file from Offset on.
+type Copy struct {
+	Start, End cpu.Addr
+	Offset     uint64
 }
 
 // Role is an image's part in the process.

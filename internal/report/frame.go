@@ -61,6 +61,8 @@ type Frame struct {
 	Scoped bool    `json:"scoped,omitempty"`
 	Args   []Value `json:"args,omitempty"`
 	Locals []Value `json:"locals,omitempty"`
+	// Source is loaded with all values, where the dump holds it.
+	Source *Source `json:"-"`
 }
 
 // Trust says how a frame was found.

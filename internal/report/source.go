@@ -1,7 +1,7 @@
 package report
 
-// Source is the lines around a frame, from a file that the user gave. It is no
-// part of a Report, so it never leaves in a link or a saved file.
+// Source is the lines around a frame, from a file that the user gave or from
+// the dump. It never leaves in a link or a saved file.
 type Source struct {
 	// File is the name of the user's file.
 	File string
@@ -10,6 +10,8 @@ type Source struct {
 	Lines []string
 	// Verified says that the file has the checksum that the compiler recorded.
 	Verified bool
+	// InDump says that the lines come from the process's own memory, and not from a file.
+	InDump bool
 	// Problem says why there are no lines.
 	Problem string
 }

@@ -66,6 +66,7 @@ func (r *reader) imagesFromMappings() {
 	}
 	r.Memory.Prefetch(starts, minPageSize)
 
+	strays := map[string][]dump.Copy{}
 	for rest := r.mappings; len(rest) > 0; {
 		first := rest[0]
 		image := dump.Image{Path: first.path, Start: first.start, End: first.end}
@@ -88,7 +89,13 @@ func (r *reader) imagesFromMappings() {
 				r.Images = append(r.Images, image)
 			}
 		}
+		if parts == 1 && first.offset != 0 && r.mayExecute(first) {
+			strays[first.path] = append(strays[first.path], dump.Copy{Start: first.start, End: first.end, Offset: uint64(first.offset)})
+		}
 		rest = rest[parts:]
+	}
+	for i := range r.Images {
+		r.Images[i].Copies = strays[r.Images[i].Path]
 	}
 }
 
