@@ -34,6 +34,8 @@ func TestInChromium(t *testing.T) {
 	for name, test := range map[string]func(tab){
 		"page/frames are gdb's":       framesAreGDBs,
 		"page/sample":                 sample,
+		"page/minidump sample":        minidumpSample,
+		"page/tombstone sample":       tombstoneSample,
 		"page/files one by one":       filesOneByOne,
 		"page/folder and picker":      folderAndPicker,
 		"page/bad files":              badFiles,
