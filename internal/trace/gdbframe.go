@@ -6,7 +6,11 @@ import (
 	"github.com/btfull/btfull/internal/report"
 )
 
-const signalFrame = "<signal handler called>"
+const (
+	signalFrame = "<signal handler called>"
+	// maxGroupsInName is how many parentheses within a name are tried as the start of the arguments.
+	maxGroupsInName = 256
+)
 
 // gdbLine is a frame's line taken apart: #1 0x10 in name (arguments) at file:line.
 type gdbLine struct {
@@ -38,9 +42,9 @@ func splitGDBLine(text string) (l gdbLine) {
 		l.name, l.whole = text, true
 		return l
 	}
-	for from := 0; ; {
+	for from, tries := 0, 0; ; tries++ {
 		i := strings.Index(text[from:], " (")
-		if i < 0 {
+		if i < 0 || tries > maxGroupsInName {
 			// Of a line that was cut, keep no more than can be a name.
 			l.name = text[:span(text, func(b byte) bool { return b != '"' && b != '=' && b != ' ' })]
 			return l
