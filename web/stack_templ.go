@@ -18,7 +18,7 @@ import (
 )
 
 // maxMembers is how many threads with one stack can be chosen from: a Go program may have 100,000.
-const maxMembers = 1000
+const maxMembers = 2000
 
 func stackBody(s *stack) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {

@@ -114,7 +114,7 @@ func (c *cursor) takeWrapped(fresh, short func(string) bool) string {
 	text := c.take()
 	for range maxPieces {
 		next := c.peek()
-		if next == "" || c.writerChanges() || fresh(next) || len(text) > maxJoined || !(dangles(text) || continues(next) || short != nil && short(text)) {
+		if next == "" || c.writerChanges() || fresh(next) || len(text) > maxJoined || !dangles(text) && !continues(next) && (short == nil || !short(text)) {
 			break
 		}
 		text += " " + c.take()

@@ -237,7 +237,7 @@ func (s *gdbSession) frame() bool {
 	_, rest, _ := cutFrameNumber(s.c.peek())
 	l := takeGDBLine(s.c)
 	follows := s.last() != nil && l.number == s.next
-	if !l.whole && !(l.hasPC && (follows || len(l.arguments) > 0)) {
+	if !l.whole && (!l.hasPC || !follows && l.arguments == "") {
 		s.c.rewind(start)
 		return false
 	}

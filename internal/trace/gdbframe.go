@@ -198,7 +198,7 @@ func takeGDBLine(c *cursor) gdbLine {
 			break
 		}
 		// A name may end in "()" too, as if it were the arguments.
-		if l.whole && !(l.place == "" && hasPrefix(next+" ", "at ", "from ", "() ")) && !isMark(next) {
+		if l.whole && (l.place != "" || !hasPrefix(next+" ", "at ", "from ", "() ")) && !isMark(next) {
 			break
 		}
 		text += " " + takeBalanced(c)

@@ -168,7 +168,7 @@ func cutTime(text string) (rest string, ok bool) {
 	return rest, rest == "" || rest[0] == ' ' || rest[0] == '\t'
 }
 
-func isLogLevel(word string) bool { return len(word) == 1 && strings.Contains("VDIWEFA", word) }
+func isLogLevel(word string) bool { return len(word) == 1 && strings.ContainsAny(word, "VDIWEFA") }
 
 func cutColon(text string) (tag, rest string, ok bool) {
 	tag, rest, ok = strings.Cut(text, ":")
