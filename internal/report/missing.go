@@ -88,7 +88,16 @@ func (r *Report) Needs() []Need {
 	needs = slices.DeleteFunc(needs, func(n Need) bool { return n.Frames+n.Stacks == 0 && (!n.Main || !n.LacksFile()) })
 	// A stack that stops hides at least one more frame.
 	slices.SortStableFunc(needs, func(a, b Need) int { return cmp.Compare(b.Frames+b.Stacks, a.Frames+a.Stacks) })
+	// An app's maker has the symbols of its own libraries, and seldom Android's.
+	slices.SortStableFunc(needs, func(a, b Need) int { return cmp.Compare(a.androidRank(), b.androidRank()) })
 	return needs
+}
+
+func (m *Module) androidRank() int {
+	if m.isAndroids() {
+		return 1
+	}
+	return 0
 }
 
 // What names the missing file in relation to its module.
@@ -96,6 +105,8 @@ func (n Need) What() string {
 	switch {
 	case n.Foreign:
 		return "its Breakpad symbols"
+	case strings.HasPrefix(n.Path, androidApps):
+		return "your build's unstripped library"
 	case n.LacksFile():
 		return "the file"
 	case n.MissingSupplement != "":
@@ -138,6 +149,10 @@ func (n Need) Command() (command, note string) {
 	switch {
 	case n.Foreign && Printable(n.Name) == n.Name:
 		return "dump_syms " + shellWord("./"+n.Name) + " > " + shellWord("./"+n.Name+".sym"), "Beside the binary and its PDB or dSYM"
+	case strings.HasPrefix(n.Path, androidApps):
+		return "", ""
+	case n.LacksFile() && n.isAndroids() && Printable(n.Path) == n.Path:
+		return "adb pull " + shellWord(n.Path), "With the device that crashed"
 	case n.LacksFile() && strings.HasPrefix(n.Path, "/") && Printable(n.Path) == n.Path:
 		return "cp " + shellWord(n.Path) + " .", "On the machine that crashed"
 	case id != "" && strings.Trim(id, "0123456789abcdef") == "":

@@ -83,7 +83,7 @@ func (o OwnCode) First(frames []Frame) int {
 }
 
 func (m *Module) isSystem() bool {
-	return hasAnyPrefix(m.Path, "/usr/", "/lib/", "/lib32/", "/lib64/", "/system/", "/system_ext/", "/apex/", "/data/misc/apexdata/", "/vendor/") ||
+	return hasAnyPrefix(m.Path, "/usr/", "/lib/", "/lib32/", "/lib64/") || m.isAndroids() ||
 		isRuntimeLibrary(m.Name)
 }
 
@@ -93,6 +93,13 @@ func isSystemSource(f *Frame) bool {
 		hasAnyPrefix(f.File, "./malloc/", "./nptl/", "./stdlib/", "./assert/", "./libio/", "../csu/", "/usr/local/Cellar/go/", "node:") ||
 		slices.ContainsFunc([]string{"/libsanitizer/", "/compiler-rt/", "/glibc-", "vg_replace_", "/golang.org/toolchain@"},
 			func(part string) bool { return strings.Contains(f.File, part) })
+}
+
+// androidApps is where Android installs apps, whose libraries are stripped.
+const androidApps = "/data/app/"
+
+func (m *Module) isAndroids() bool {
+	return hasAnyPrefix(m.Path, "/system/", "/system_ext/", "/apex/", "/data/misc/apexdata/", "/vendor/")
 }
 
 func isRuntimeLibrary(name string) bool {

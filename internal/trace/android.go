@@ -15,8 +15,8 @@ import (
 const (
 	// dumpRequest is the signal that asks Android for a tombstone of a process that lives on.
 	dumpRequest = 35
-	// appModule stands for the Java and Kotlin code outside the platform's and standard packages.
-	appModule = "Java"
+	// These stand for the Java and Kotlin code of the app, and that of the platform and standard libraries.
+	appModule, platformModule = "Java", "[Java platform]"
 
 	// causeKinds turns debuggerd's sentences into kinds of finding.
 	causeKinds = "Use After Free=use after free|Double Free=double free|Invalid (Wild) Free=invalid free|Buffer Overflow=buffer overflow|" +
@@ -116,10 +116,12 @@ func (t *Trace) androidFrame(call tombstone.Call) report.Frame {
 
 // placeJava counts a Java frame that has no file among the app's own code, or not.
 func (t *Trace) placeJava(f report.Frame) report.Frame {
-	if !hasPrefix(f.Function, "java.", "javax.", "jdk.", "sun.", "libcore.", "dalvik.", "android.", "androidx.", "com.android.", "kotlin.", "kotlinx.") {
-		m := t.module(appModule)
-		f.Module, m.Has = m.Name, report.HasLines
+	name := appModule
+	if hasPrefix(f.Function, "java.", "javax.", "jdk.", "sun.", "libcore.", "dalvik.", "android.", "androidx.", "com.android.", "kotlin.", "kotlinx.") {
+		name = platformModule
 	}
+	m := t.module(name)
+	f.Module, m.Has = m.Name, report.HasLines
 	return f
 }
 
