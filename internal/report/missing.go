@@ -65,8 +65,8 @@ func (r *Report) Needs() []Need {
 	for i := range r.Modules {
 		m := &r.Modules[i]
 		needs[i].Module = m
-		// The vDSO is no file.
-		if (m.Has != HasLines || m.MissingSupplement != "") && (m.LacksFile() || !m.Foreign) && (m.LacksFile() || m.Main || strings.Contains(m.Path, "/")) {
+		// The vDSO and anonymous memory are no files.
+		if !strings.HasPrefix(m.Name, "[") && (m.Has != HasLines || m.MissingSupplement != "") && (m.LacksFile() || !m.Foreign) && (m.LacksFile() || m.Main || strings.Contains(m.Path, "/")) {
 			byName[m.Name] = &needs[i]
 		}
 	}
