@@ -26,7 +26,7 @@ type globalKey struct {
 
 // FindType returns the definition of the type with a qualified name, or the zero Entry.
 func (d *Data) FindType(ctx context.Context, name string) Entry {
-	if e := d.findGlobal(ctx, globalKey{name: name}, false); e.Valid() {
+	if e := d.NearbyType(ctx, name); e.Valid() {
 		return e
 	}
 	// The index leaves out what is inside classes, which is most of a unit.
@@ -205,6 +205,11 @@ func skipChildren(e Entry, c *cursor.Cursor) {
 			depth++
 		}
 	}
+}
+
+// NearbyType is FindType, but only in the units that have been read already.
+func (d *Data) NearbyType(ctx context.Context, name string) Entry {
+	return d.findGlobal(ctx, globalKey{name: name}, false)
 }
 
 // NearbyVariable is FindVariable, but only in the units that have been read already.

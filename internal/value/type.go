@@ -3,6 +3,8 @@ package value
 import (
 	stddwarf "debug/dwarf"
 	"math"
+	"slices"
+	"strings"
 
 	"github.com/btfull/btfull/elf/dwarf"
 	"github.com/btfull/btfull/internal/module"
@@ -258,7 +260,7 @@ func (t *Type) complete() {
 	}
 	t.completed = true
 	if t.entry.Own(stddwarf.AttrDeclaration).Flag() && t.Tag() != "" {
-		if found := t.process.FindType(t.Tag(), t.Module); found != nil && found.Kind == t.Kind {
+		if found := t.definition(); found != nil && found.Kind == t.Kind {
 			t.entry, t.Module = found.entry, found.Module
 		}
 		t.completed = t.process.ctx.Err() == nil
@@ -278,6 +280,28 @@ func (t *Type) complete() {
 	case t.Kind == Enum:
 		t.size = t.Elem().Size()
 	}
+}
+
+// definition searches for the type that t only declares.
+func (t *Type) definition() *Type {
+	// Only the C++ library's own debug information has its streams and exceptions,
+	// and to find that out takes a search of every unit.
+	class, _, _ := strings.Cut(t.Tag(), "<")
+	if !strings.HasPrefix(class, "std::") || !slices.ContainsFunc([]string{"stream", "buf", "ios", "exception", "_error"}, func(part string) bool {
+		return strings.Contains(class, part)
+	}) {
+		return t.process.FindType(t.Tag(), t.Module)
+	}
+	for _, m := range t.process.searchOrder(t.Module) {
+		find := m.DWARF().NearbyType
+		if strings.HasPrefix(m.Name, "libstdc++") || strings.HasPrefix(m.Name, "libc++") {
+			find = m.DWARF().FindType
+		}
+		if e := find(t.process.ctx, t.Tag()); e.Valid() {
+			return t.process.TypeOf(e, m, e.Language())
+		}
+	}
+	return nil
 }
 
 // IsScalar reports whether gdb prints values of the type in a frame's line.
