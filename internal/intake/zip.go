@@ -49,6 +49,10 @@ func (l *listing) zip(data blob.Reader) error {
 				}
 				return blob.Slice(data, at, size)
 			})}
+			if strings.HasSuffix(l.archive.Name, ".apk") && strings.HasSuffix(name, ".so") {
+				at, _ := f.DataOffset()
+				l.entries = append(l.entries, entry{path: "/" + LibraryAt(uint64(at)), link: cleanPath(name)})
+			}
 		default:
 			content = l.packed(name, size, open)
 		}
@@ -58,6 +62,9 @@ func (l *listing) zip(data blob.Reader) error {
 	}
 	return unreadable
 }
+
+// LibraryAt is the alias of the library at an offset in an APK, which is all that some tombstones know of it.
+func LibraryAt(offset uint64) string { return fmt.Sprintf("library at %#x", offset) }
 
 // stored is a member that is read in place. Finding that place takes a read of its own.
 type stored struct {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/btfull/btfull/internal/dump/tombstone"
+	"github.com/btfull/btfull/internal/intake"
 	"github.com/btfull/btfull/internal/report"
 )
 
@@ -30,12 +31,6 @@ func FromTombstone(stone *tombstone.Tombstone) *Trace {
 	t.setTombstone(stone)
 	t.finish()
 	return t
-}
-
-// IsAndroid reports whether a file starts as a text tombstone or an ANR trace.
-func IsAndroid(head []byte) bool {
-	text := strings.TrimLeft(string(head), "\r\n")
-	return hasPrefix(text, tombstoneStars, anrHeading) || strings.HasPrefix(text, "Subject: ") && !strings.Contains(text, "From: ")
 }
 
 // setTombstone makes the report of a tombstone in either form, or of an ANR trace.
@@ -103,7 +98,7 @@ func (t *Trace) androidFrame(call tombstone.Call) report.Frame {
 			return t.placeJava(f)
 		}
 	} else if strings.HasSuffix(file, ".apk") && call.MapOffset != 0 {
-		file += fmt.Sprintf("!/%s%#x", apkOffset, call.MapOffset)
+		file += "!/" + intake.LibraryAt(call.MapOffset)
 	}
 	if file != "" && file != "<unknown>" {
 		m := t.androidModule(file, call.BuildID)
@@ -126,9 +121,6 @@ func (t *Trace) placeJava(f report.Frame) report.Frame {
 }
 
 func isAnonymous(mapping string) bool { return hasPrefix(mapping, "[", "<", "/memfd:", "/dev/ashmem") }
-
-// apkOffset starts the name of a library that is known only by its place in an APK.
-const apkOffset = "library at "
 
 // androidModule names a library in an APK by its own name, and hides those that a process gives to its memory.
 func (t *Trace) androidModule(file, buildID string) *report.Module {
