@@ -1,8 +1,11 @@
 package trace
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -133,4 +136,27 @@ func TestCutAndroidTextSaysSo(t *testing.T) {
 			t.Errorf("%s: %s", name, got)
 		}
 	}
+}
+
+func FuzzAndroid(f *testing.F) {
+	paths, _ := filepath.Glob("testdata/android-*.txt")
+	for _, path := range paths {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			f.Fatal(err)
+		}
+		f.Add(string(text))
+	}
+	f.Add(hwasanTombstone + tombstoneTail)
+	f.Fuzz(func(t *testing.T, text string) {
+		result, err := Parse(t.Context(), text, context.Cause)
+		if err != nil {
+			return
+		}
+		for _, trace := range result.Traces {
+			if err := trace.Check(); err != nil && len(trace.Threads) > 0 {
+				t.Error(err)
+			}
+		}
+	})
 }
