@@ -163,10 +163,15 @@ func (s *Section) open() (blob.Reader, error) {
 		return nil, c.Err()
 	}
 	z.Data = blob.Slice(raw, int64(c.Offset()), raw.Size())
+	return f.Inflated(z), nil
+}
+
+// Inflated gives access to a stream inside the file, which is inflated as far as it is read.
+func (f *File) Inflated(z Compressed) blob.Reader {
 	if f.Inflate != nil {
-		return f.Inflate(z), nil
+		return f.Inflate(z)
 	}
-	return blob.Spool(z.Open, z.Size, new(blob.Heap)), nil
+	return blob.Spool(z.Open, z.Size, new(blob.Heap))
 }
 
 // Compressed is a compressed section's stream.

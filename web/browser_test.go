@@ -51,6 +51,8 @@ func TestInChromium(t *testing.T) {
 		"files/core alone and cut":    coreAloneAndCut,
 		"files/binary alone":          binaryAlone,
 		"files/several dumps":         severalDumps,
+		"files/GPU code":              gpuCode,
+		"runtimes/Haskell":            haskellThreads,
 		"text/paste":                  pastedTrace,
 		"values/trees":                valueTrees,
 		"values/of each thread":       valuesOfEachThread,

@@ -22,7 +22,7 @@ import (
 type Files interface {
 	Wanted(ctx context.Context) ([]report.Want, error)
 	AddFetched(f intake.File) error
-	Binaries(ctx context.Context, addresses []report.Addr) (described []report.Binary, others int, err error)
+	Binaries(ctx context.Context, target string, addresses []report.Addr) (described []report.Binary, others int, err error)
 	Dumps() []analysis.Dump
 	Choose(index int) error
 }
@@ -75,9 +75,21 @@ func (h *handler) binaries(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		notices = append(notices, report.Notice{Text: err.Error()})
 	}
-	binaries, others, err := h.session.Binaries(r.Context(), addresses)
+	binaries, others, err := h.session.Binaries(r.Context(), "", addresses)
+	var targets []string
+	for i := range binaries {
+		targets = append(targets, binaries[i].Targets...)
+	}
+	slices.Sort(targets)
+	target := r.URL.Query().Get("target")
+	if targets = slices.Compact(targets); err == nil && slices.Contains(targets, target) {
+		binaries, others, err = h.session.Binaries(r.Context(), target, addresses)
+	}
+	if errors.Is(err, analysis.ErrNoTarget) {
+		notices, err = append(notices, report.Notice{Text: err.Error()}), nil
+	}
 	if err == nil {
-		templ.Handler(templ.Join(noticeList(notices), binaryList(binaries, others))).ServeHTTP(w, r)
+		templ.Handler(templ.Join(noticeList(notices), targetChooser(targets, target), binaryList(binaries, others))).ServeHTTP(w, r)
 	}
 	return err
 }

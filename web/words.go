@@ -165,6 +165,7 @@ func foundBy(f *report.Frame) string {
 		report.TrustPrologue:     "the function's prologue",
 		report.TrustFramePointer: "following frame pointers, which is a guess",
 		report.TrustImport:       "the name that its caller imports from a missing library, which is a guess",
+		"stg":                    "the structures of GHC's runtime",
 		"v8":                     "the layout of V8's frames",
 		report.TrustText:         "the tool that wrote the trace",
 		report.TrustScan:         "scanning the stack, which is a guess",

@@ -19,7 +19,7 @@ func (o *options) addAddresses(text string) error {
 // describeBinaries is the output when there is no dump. Looking addresses up is
 // a job done; without any, the crash that was asked for is still missing.
 func (o *options) describeBinaries(ctx context.Context, session *analysis.Session, w io.Writer, tell func(any)) error {
-	binaries, others, err := session.Binaries(ctx, o.addresses)
+	binaries, others, err := session.Binaries(ctx, o.target, o.addresses)
 	if err != nil {
 		return err
 	}

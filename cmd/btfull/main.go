@@ -26,6 +26,7 @@ A link or a saved JSON report may stand in for the dump.
   --json         print the report as JSON
   --sysroot DIR  look for binaries and debug files under DIR instead of /
   --address HEX  with a binary and no dump: print the function and line there; repeatable
+  --target GPU   with a HIP program: describe its code for a GPU such as gfx90a, and look addresses up there
 
 Missing files are fetched from the symbol servers in $DEBUGINFOD_URLS, if it is set.
 
@@ -55,6 +56,7 @@ type options struct {
 	choices        permalink.Choices
 	sysroot        string
 	addresses      []report.Addr
+	target         string
 	paths          []string
 }
 
@@ -104,6 +106,7 @@ func parseArgs(args []string) (options, error) {
 		opts.link = &base
 		return permalink.CheckBase(base)
 	})
+	flags.StringVar(&opts.target, "target", "", "")
 	flags.Func("address", "", opts.addAddresses)
 	flags.BoolVar(&opts.html, "html", false, "")
 	flags.BoolVar(&opts.markdown, "markdown", false, "")

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/btfull/btfull/elf"
+	"github.com/btfull/btfull/elf/offload"
 	"github.com/btfull/btfull/internal/blob"
 	"github.com/btfull/btfull/internal/breakpad"
 	"github.com/btfull/btfull/internal/dump/core"
@@ -64,6 +65,8 @@ func (s *Session) add(ctx context.Context, f intake.File) (what string, err erro
 		return s.addMinidump(f)
 	case tombstone.Is(head):
 		return s.addTombstone(f)
+	case offload.Is(head):
+		return s.addBundle(f)
 	case breakpad.Is(head):
 		return s.addSymbolFile(f)
 	case foreignBinary(head) != nil:
@@ -75,6 +78,8 @@ func (s *Session) add(ctx context.Context, f intake.File) (what string, err erro
 		return s.addText(ctx, f)
 	case err != nil:
 		return "", fmt.Errorf("a damaged ELF file: %w", err)
+	case file.Type == stdelf.ET_CORE && file.Machine == stdelf.EM_AMDGPU:
+		return "", errGPUCore
 	case file.Type == stdelf.ET_CORE:
 		process, err := core.Read(file)
 		if err != nil {

@@ -13,9 +13,16 @@ const maxBinaries = 20
 
 // Binaries describes the first of the files given, with what lies at some
 // addresses in each, and counts the others. A debug file goes with its binary.
-func (s *Session) Binaries(ctx context.Context, addresses []report.Addr) (described []report.Binary, others int, err error) {
+// Given a GPU target, it describes the code objects for that instead.
+func (s *Session) Binaries(ctx context.Context, target string, addresses []report.Addr) (described []report.Binary, others int, err error) {
 	var code, debug []*module.Binary
-	for _, b := range s.pool.Given() {
+	given := s.pool.Given()
+	if target != "" {
+		if given, err = gpuCode(given, target); err != nil {
+			return nil, 0, err
+		}
+	}
+	for _, b := range given {
 		if b.HasCode() {
 			code = append(code, b)
 		} else {

@@ -120,6 +120,8 @@ type place struct {
 	foreign *report.Frame
 }
 
+func (p place) offStack() bool { return p.foreign != nil && p.foreign.PC != report.Addr(p.site.PC) }
+
 func (c *crash) placesOf(ctx context.Context, physical []unwind.Frame, calls map[cpu.Site][]module.Call, tailCalls map[[2]cpu.Site][]cpu.Site) []place {
 	places := make([]place, 0, len(physical)+8)
 	for i, frame := range physical {

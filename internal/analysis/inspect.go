@@ -110,6 +110,10 @@ func (s *Session) Registers(ctx context.Context, thread, frame int) ([]report.Re
 	if err != nil {
 		return nil, err
 	}
+	// A runtime's own threads have no registers, nor have the frames that it keeps off the stack.
+	if thread > len(stack.stacks) || frame >= 0 && frame < len(stack.places) && stack.places[frame].offStack() {
+		return nil, nil
+	}
 	f := stack.frame(frame)
 	if f == nil {
 		return nil, ErrNotLive

@@ -21,6 +21,7 @@ const (
 	Go   Language = "go"
 
 	Haskell Language = "haskell"
+	HIP     Language = "hip"
 
 	// Containers, RustContainers and GoContainers hold the types of standard libraries.
 	Containers     Language = "containers"
@@ -135,6 +136,12 @@ func (b Build) commands() [][]string {
 		commands = append(commands, slices.Concat(b.driver(), []string{"build", "-gcflags=-N", "-o", "app", "gocontainers/containers.go"}))
 	case Haskell:
 		commands = append(commands, slices.Concat(b.driver(), flags, []string{"-o", "app", "haskell/Depot.hs", "haskell/spill.c"}))
+	case HIP:
+		compile := slices.Concat(b.driver(), flags, strings.Fields("-x hip -nogpuinc -nogpulib -c hip/scale.hip"))
+		commands = [][]string{
+			slices.Concat(compile, []string{"-o", "app.o"}), slices.Concat(compile, []string{"--cuda-device-only", "-o", "app.hipfb"}),
+			append(b.driver(), "-Wl,--unresolved-symbols=ignore-all", "-o", "app", "app.o"),
+		}
 	case Rust:
 		commands = append(commands, slices.Concat(b.driver(), flags, []string{"--edition=2021", "-Cpanic=abort", "-o", "app", "rust/meter.rs"}))
 	case Go:

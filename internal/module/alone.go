@@ -40,6 +40,7 @@ func (m *Module) Binary(ctx context.Context, addresses []report.Addr) report.Bin
 	if f.Type == stdelf.ET_REL && m.Code.HasCode() {
 		r.Kind = "object file"
 	}
+	m.Code.describeGPUCode(&r)
 	r.DebugLink, _ = f.DebugLink()
 	for _, address := range addresses {
 		lookup := report.Lookup{Address: address}

@@ -22,6 +22,9 @@ type Binary struct {
 	File    *elf.File
 	BuildID string
 
+	// CodeObjects is the GPU code of a HIP program.
+	CodeObjects func() ([]CodeObject, error)
+
 	Symbols    func() *elf.Symbols
 	ehFrame    func() *cfi.Table
 	debugFrame func() *cfi.Table
@@ -42,7 +45,7 @@ type Binary struct {
 
 // NewBinary wraps a file that is known by a name.
 func NewBinary(name string, f *elf.File) *Binary {
-	return &Binary{
+	b := &Binary{
 		Name: name, File: f, BuildID: f.BuildID(),
 		Symbols: sync.OnceValue(func() *elf.Symbols {
 			symbols, _ := f.Symbols() // a damaged table is an empty one
@@ -57,6 +60,8 @@ func NewBinary(name string, f *elf.File) *Binary {
 			return sum.Sum32()
 		}),
 	}
+	b.CodeObjects = sync.OnceValues(b.readCodeObjects)
+	return b
 }
 
 // HasCode is false for a separate debug file.
@@ -79,6 +84,8 @@ func (b *Binary) Describe() string {
 	switch {
 	case !b.HasCode():
 		return "debug file"
+	case b.File.Machine == stdelf.EM_AMDGPU:
+		return "GPU code object"
 	case b.File.Type == stdelf.ET_EXEC || flags&uint64(stdelf.DF_1_PIE) != 0:
 		return "executable"
 	default:

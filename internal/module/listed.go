@@ -3,6 +3,7 @@ package module
 import (
 	"cmp"
 	"path"
+	"strings"
 
 	"github.com/btfull/btfull/internal/dump"
 	"github.com/btfull/btfull/internal/report"
@@ -24,6 +25,9 @@ func Listed(listed *report.Module, arch string, pool *Pool) *Module {
 			namesakes.first(func(b *Binary) bool { return fits(b) && b.HasCode() && b.HasDWARF() }),
 			namesakes.first(func(b *Binary) bool { return fits(b) && b.HasCode() }),
 			namesakes.first(func(b *Binary) bool { return fits(b) && b.HasDWARF() }))
+		if strings.Contains(m.Path, "#offset=") {
+			m.Code, m.alone = pool.codeObjectAt(m.Path), true
+		}
 		if m.Code == nil {
 			return m
 		}

@@ -25,7 +25,21 @@ type Binary struct {
 	DebugFiles []string `json:"debugFiles,omitempty"`
 	Package    string   `json:"package,omitempty"`
 	Lookups    []Lookup `json:"lookups,omitempty"`
+	// Targets are the GPUs that the file has code for.
+	Targets []string `json:"targets,omitempty"`
+	Kernels []Kernel `json:"kernels,omitempty"`
+	// Problem says what part of the file cannot be read.
+	Problem string `json:"problem,omitempty"`
 }
+
+// Kernel is an entry point of GPU code. It has an address only in a code object.
+type Kernel struct {
+	Name    string `json:"name"`
+	Address Addr   `json:"address,omitempty"`
+}
+
+// maxListedKernels is how many kernels a description names. JSON has them all.
+const maxListedKernels = 50
 
 // Lookup is what lies at one of a file's addresses.
 type Lookup struct {
@@ -43,10 +57,20 @@ func (b *Binary) Facts() []Fact {
 	for _, fact := range []Fact{
 		{"kind", b.Kind}, {"architecture", b.Arch}, {"build id", b.BuildID}, {"has", strings.Join(b.Contents, ", ")},
 		{"debuglink", b.DebugLink}, {"debug file", strings.Join(b.DebugFiles, ", ")}, {"package", b.Package},
+		{"problem", b.Problem}, {"GPU targets", strings.Join(b.Targets, ", ")},
 	} {
 		if fact.Text != "" {
 			facts = append(facts, fact)
 		}
+	}
+	for i, kernel := range b.Kernels {
+		if i == maxListedKernels {
+			return append(facts, Fact{"kernel", fmt.Sprintf("and %d more", len(b.Kernels)-i)})
+		}
+		if kernel.Address != 0 {
+			kernel.Name += " at " + kernel.Address.String()
+		}
+		facts = append(facts, Fact{"kernel", kernel.Name})
 	}
 	return facts
 }

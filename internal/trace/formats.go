@@ -18,6 +18,7 @@ func formats() []format {
 		{"JVM", ReturnAddresses, startsJVM, parseJVM},
 		{"Apple", Foreign, startsApple, parseApple},
 		{"Apple", Foreign, startsIPS, parseIPS},
+		{"ROCm", Adjusted, startsROCm, parseROCm},
 		{"gdb", ReturnAddresses, startsGDB, parseGDB},
 	}
 }

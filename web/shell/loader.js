@@ -140,7 +140,11 @@ export class Loader {
     beginTask("Unwinding stacks");
     if (!(await this.#showReport("names", signal, fromAddress))) {
       const addresses = /** @type {HTMLInputElement} */ (byID("addresses")).value;
-      byID("binaries").innerHTML = (await this.#ask("/binaries", { body: addresses, signal })).text;
+      const chooser = /** @type {HTMLSelectElement | null} */ (document.getElementById("gpu-target"));
+      const path = `/binaries?target=${encodeURIComponent(chooser?.value ?? "")}`;
+      const hadFocus = document.activeElement === chooser;
+      byID("binaries").innerHTML = (await this.#ask(path, { body: addresses, signal })).text;
+      if (hadFocus) document.getElementById("gpu-target")?.focus();
       setState(allRefused ? "error" : "ready");
       return;
     }

@@ -18,6 +18,7 @@ on("click", "[data-sample]", (button) => loader.load(() => sampleFiles(button.da
 on("click", "#cancel", () => loader.cancel());
 on("click", "#resume", () => loader.resume());
 on("change", "#dump", (select) => loader.choose(/** @type {HTMLSelectElement} */ (select).value));
+on("change", "#gpu-target", () => loader.resume());
 on("submit", "#lookup", (_, event) => {
   event.preventDefault();
   loader.resume();

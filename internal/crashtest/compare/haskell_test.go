@@ -13,16 +13,9 @@ import (
 	"github.com/btfull/btfull/internal/report"
 )
 
-func haskellCrash(t *testing.T, flags, scenario string) crashtest.Crash {
-	t.Helper()
-	b := crashtest.Build{Name: "ghc" + strings.NewReplacer(" ", "", "=", "").Replace(flags), Language: crashtest.Haskell, Compiler: "ghc", Flags: "-O " + flags}
-	crashtest.Need(t, b.Tools()...)
-	return must(b.Crash(t.Context(), scenario))(t)
-}
-
-// outline spells a stack with a word for each frame that the test knows of. With
+// haskellOutline spells a stack with a word for each frame that the test knows of. With
 // lines, those are the names that the program's comments give them.
-func outline(t *testing.T, thread *report.Thread) string {
+func haskellOutline(t *testing.T, thread *report.Thread) string {
 	t.Helper()
 	source := strings.Split(string(must(os.ReadFile("../testdata/haskell/Depot.hs"))(t)), "\n")
 	var words []string
@@ -77,14 +70,14 @@ func TestHaskellStacks(t *testing.T) {
 				parked[2] = "blocked on an MVar: catch delay catch stop"
 			}
 			for scenario, want := range scenarios {
-				r := reportOf(t, haskellCrash(t, flags, scenario).Args()...)
-				if got := outline(t, &r.Threads[0]); got != expect(want) || len(r.Notices) > 0 {
+				r := reportOf(t, crashtest.GetHaskell(t, flags, scenario).Args()...)
+				if got := haskellOutline(t, &r.Threads[0]); got != expect(want) || len(r.Notices) > 0 {
 					t.Errorf("%s: got %.300q, want %.300q; notices %v", scenario, got, expect(want), r.Notices)
 				}
 				var all []string
 				for i := range r.Threads {
 					thread := &r.Threads[i]
-					if all = append(all, thread.State+": "+outline(t, thread)); thread.End != report.EndOutermost || thread.Number != i+1 {
+					if all = append(all, thread.State+": "+haskellOutline(t, thread)); thread.End != report.EndOutermost || thread.Number != i+1 {
 						t.Errorf("%s: thread %d of %d ends with %q", scenario, thread.Number, i+1, thread.End)
 					}
 				}
@@ -103,7 +96,7 @@ func TestHaskellStacks(t *testing.T) {
 }
 
 func TestHaskellInTextAndLink(t *testing.T) {
-	args := haskellCrash(t, "-g -threaded", "safe").Args()
+	args := crashtest.GetHaskell(t, "-g -threaded", "safe").Args()
 	link := strings.TrimSpace(btfull(t, append(args, "--link", "https://example.org/")...).stdout)
 	for _, text := range []string{btfull(t, args...).stdout, btfull(t, link).stdout} {
 		for _, want := range []string{
@@ -118,12 +111,12 @@ func TestHaskellInTextAndLink(t *testing.T) {
 }
 
 func TestHaskellWithLessAtHand(t *testing.T) {
-	crash := haskellCrash(t, "-g -threaded", "safe")
+	crash := crashtest.GetHaskell(t, "-g -threaded", "safe")
 	executable := must(os.ReadFile(crash.Executable))(t)
 	check := func(wantOutline, wantNotice string, args ...string) {
 		t.Helper()
 		r := reportOf(t, append(args, "--sysroot", t.TempDir())...)
-		got := strings.ReplaceAll(outline(t, &r.Threads[0]), " guess", "")
+		got := strings.ReplaceAll(haskellOutline(t, &r.Threads[0]), " guess", "")
 		if got != wantOutline || !slices.ContainsFunc(r.Notices, func(n report.Notice) bool { return strings.Contains(n.Text, wantNotice) }) {
 			t.Errorf("got %q and %v, want %q and %q", got, r.Notices, wantOutline, wantNotice)
 		}
@@ -135,5 +128,5 @@ func TestHaskellWithLessAtHand(t *testing.T) {
 	must(crashtest.Command(t.Context(), "strip", "-o", changed, crash.Executable).Output())(t)
 	check("code update catch catch stop", "without the symbols", crash.Core, changed)
 
-	check("spill()", "add this file", haskellCrash(t, "-dynamic", "safe").Args()...)
+	check("spill()", "add this file", crashtest.GetHaskell(t, "-dynamic", "safe").Args()...)
 }
