@@ -4,8 +4,12 @@ package main
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net/http"
+	"slices"
+	"strings"
+	"sync"
 	"syscall/js"
 	"time"
 
@@ -32,19 +36,46 @@ func (h host) offeredFiles() []intake.File {
 	files := make([]intake.File, posted.Length())
 	for i := range files {
 		entry := posted.Index(i)
-		raw := h.newBlobReader(entry.Get("file"))
-		files[i] = intake.File{Name: entry.Get("path").String(), Data: &userFile{intake.NewCache(raw), raw.blob}}
+		name, handle := entry.Get("path").String(), entry.Get("file")
+		cached := sync.OnceValue(func() blob.Reader { return intake.NewCache(h.newBlobReader(handle)) })
+		files[i] = intake.File{Name: name, Data: &userFile{cached, handle}, Member: strings.Contains(name, "/")}
 	}
 	return files
 }
 
-// userFile is a cached file that still knows its JavaScript handle.
+// userFile is a cached file that still knows its JavaScript handle. Even its
+// size may cost a round trip, so nothing is asked before it is needed.
 type userFile struct {
-	blob.Reader
+	cached func() blob.Reader
 	handle js.Value
 }
 
-func (f *userFile) Prefetch(ranges []blob.Range) { blob.Prefetch(f.Reader, ranges...) }
+func (f *userFile) Size() int64                             { return f.cached().Size() }
+func (f *userFile) ReadAt(p []byte, off int64) (int, error) { return f.cached().ReadAt(p, off) }
+func (f *userFile) Prefetch(ranges []blob.Range)            { blob.Prefetch(f.cached(), ranges...) }
+
+// Gunzip implements [intake.Gunzipper]; see web/shell/worker/gunzip.js.
+func (h host) Gunzip(dst io.Writer, src blob.Reader, consumed func(int64)) error {
+	root, off := blob.Origin(src)
+	file, isFile := root.(*userFile)
+	if !isFile || src.Size() < minHostInflate {
+		return errors.ErrUnsupported
+	}
+	stream := h.js.Call("gunzip", file.handle.Call("slice", off, off+src.Size()))
+	defer stream.Call("cancel")
+	for buf := []byte(nil); ; {
+		chunk, err := await(stream.Call("next"))
+		if err != nil || chunk.Length() == 0 {
+			return err
+		}
+		consumed(int64(stream.Get("consumed").Float()))
+		buf = slices.Grow(buf[:0], chunk.Length())[:chunk.Length()]
+		js.CopyBytesToGo(buf, chunk)
+		if _, err := dst.Write(buf); err != nil {
+			return err
+		}
+	}
+}
 
 // NewScratch implements [intake.Host].
 func (h host) NewScratch() (intake.Scratch, error) {

@@ -39,6 +39,7 @@ func TestInChromium(t *testing.T) {
 		"page/files one by one":       filesOneByOne,
 		"page/folder and picker":      folderAndPicker,
 		"page/bad files":              badFiles,
+		"page/archives":               archivesAndLargeFolders,
 		"page/cancel":                 cancelAndContinue,
 		"page/engine death":           engineDeath,
 		"page/keyboard":               keyboard,
@@ -67,6 +68,7 @@ func TestInChromium(t *testing.T) {
 		"ways out":      waysOut,
 		"links come in": linksComeIn,
 		"short links":   shortLinks,
+		"JavaScript":    javaScriptFrames,
 		"too big":       tooBig,
 		"from a file":   shareFromFile,
 	} {

@@ -5,7 +5,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"strings"
 
@@ -13,39 +12,48 @@ import (
 	"github.com/btfull/btfull/internal/permalink"
 )
 
-// maxLinks is Linux's own limit on the symbolic links in one path.
-const maxLinks = 40
-
 // gather opens what one argument names: a file, a pipe, a link, or the files under a directory.
-func gather(name string, stdin io.Reader) (files []intake.File, isDir bool, err error) {
+func gather(name string, stdin io.Reader) (files []intake.File, err error) {
 	if name == "-" {
-		files, err = drain("standard input", stdin)
-		return files, false, err
+		return drain("standard input", stdin)
 	}
 	f, err := os.Open(name)
 	if err != nil && permalink.Is(name) {
-		return []intake.File{{Name: "the link", Data: strings.NewReader(name)}}, false, nil
+		return []intake.File{{Name: "the link", Data: strings.NewReader(name)}}, nil
 	} else if err != nil {
-		return nil, false, err
+		return nil, err
 	}
 	info, err := f.Stat()
 	switch {
 	case err != nil:
-		return nil, false, err
+		return nil, err
 	case info.Mode().IsRegular():
-		return []intake.File{cached(name, f, info.Size())}, false, nil
+		return []intake.File{cached(name, f, info.Size())}, nil
 	case !info.IsDir():
-		files, err = drain(name, f)
-		return files, false, err
+		return drain(name, f)
 	}
 	// The slash makes a link to a directory count as the directory.
 	err = filepath.WalkDir(name+string(filepath.Separator), func(path string, _ fs.DirEntry, _ error) error {
-		if file, ok := openLocal(path); ok {
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+			file := cached(path, closedFile(path), info.Size())
+			file.Member = true
 			files = append(files, file)
 		}
 		return nil
 	})
-	return files, true, err
+	return files, err
+}
+
+// closedFile is open only during a read: a folder may have more files than a process may open.
+type closedFile string
+
+func (name closedFile) ReadAt(p []byte, off int64) (int, error) {
+	f, err := os.Open(string(name))
+	if err != nil {
+		return 0, err
+	}
+	defer f.Close()
+	return f.ReadAt(p, off)
 }
 
 // drain copies a stream to scratch storage, as dumps are not read in order.
@@ -86,22 +94,12 @@ type root string
 
 // open follows links as that machine would, so that an absolute one stays inside the root.
 func (r root) open(name string) (intake.File, bool) {
-	resolved, rest := "/", name
-	for links := 0; rest != ""; {
-		var part string
-		part, rest, _ = strings.Cut(rest, "/")
-		next := path.Join(resolved, part)
-		target, err := os.Readlink(filepath.Join(string(r), next))
-		if err != nil {
-			resolved = next
-			continue
-		}
-		if links++; links > maxLinks {
-			return intake.File{}, false
-		}
-		if rest = target + "/" + rest; path.IsAbs(target) {
-			resolved = "/"
-		}
+	resolved, ok := intake.Resolve(name, func(path string) string {
+		target, _ := os.Readlink(filepath.Join(string(r), path))
+		return target
+	})
+	if !ok {
+		return intake.File{}, false
 	}
 	f, ok := openLocal(filepath.Join(string(r), resolved))
 	f.Name = resolved

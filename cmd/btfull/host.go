@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"crypto/rand"
 	"fmt"
 	"os"
@@ -46,17 +45,18 @@ type sparseFile struct {
 }
 
 func (s *sparseFile) Write(p []byte) (int, error) {
-	var err error
-	if bytes.Count(p, []byte{0}) == len(p) {
-		err = s.file.Truncate(s.size + int64(len(p)))
-	} else {
-		_, err = s.file.WriteAt(p, s.size)
+	if blob.IsZero(p) {
+		return len(p), s.WriteZeros(int64(len(p)))
 	}
-	if err != nil {
-		return 0, err
-	}
-	s.size += int64(len(p))
-	return len(p), nil
+	n, err := s.file.WriteAt(p, s.size)
+	s.size += int64(n)
+	return n, err
+}
+
+// WriteZeros leaves a hole.
+func (s *sparseFile) WriteZeros(n int64) error {
+	s.size += n
+	return s.file.Truncate(s.size)
 }
 
 func (s *sparseFile) ReadAt(p []byte, off int64) (int, error) { return s.file.ReadAt(p, off) }

@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -12,16 +13,21 @@ import (
 	"runtime/debug"
 
 	"github.com/btfull/btfull/internal/analysis"
+	"github.com/btfull/btfull/internal/intake"
 	"github.com/btfull/btfull/internal/permalink"
 	"github.com/btfull/btfull/internal/report"
 )
 
 const usage = `usage: btfull [options] FILE|DIR...
+       btfull pack [--sysroot DIR] CORE [FILE|DIR...] -o crash.tar.zst
 
 Prints the backtrace of every thread in a core dump. Give the dump and any
 executables, libraries or debug files, in any order; - is standard input.
 A link or a saved JSON report may stand in for the dump.
+Files may be compressed, or in archives and packages. "pack" gathers the dump
+and the files that it needs in one archive, to open on another machine.
 
+  --dump NAME    which of several dumps to use, by name or number
   --full         also print local variables, as gdb's "bt full" does
   --json         print the report as JSON
   --sysroot DIR  look for binaries and debug files under DIR instead of /
@@ -54,6 +60,8 @@ type options struct {
 	html, markdown bool
 	link           *string
 	choices        permalink.Choices
+	pack           bool
+	archive, dump  string
 	sysroot        string
 	addresses      []report.Addr
 	target         string
@@ -100,6 +108,8 @@ func parseArgs(args []string) (options, error) {
 	flags := flag.NewFlagSet("btfull", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	flags.BoolVar(&opts.full, "full", false, "")
+	flags.StringVar(&opts.dump, "dump", "", "")
+	flags.StringVar(&opts.archive, "o", "", "")
 	flags.BoolVar(&opts.json, "json", false, "")
 	flags.StringVar(&opts.sysroot, "sysroot", "/", "")
 	flags.Func("link", "", func(base string) error {
@@ -113,6 +123,9 @@ func parseArgs(args []string) (options, error) {
 	flags.BoolVar(&opts.choices.AllValues, "values", false, "")
 	flags.BoolVar(&opts.choices.Messages, "messages", false, "")
 	flags.BoolVar(&opts.choices.CrashedOnly, "crashed", false, "")
+	if opts.pack = len(args) > 0 && args[0] == "pack"; opts.pack {
+		args = args[1:]
+	}
 	for len(args) > 0 {
 		if err := flags.Parse(args); err != nil {
 			return opts, err
@@ -127,7 +140,7 @@ func parseArgs(args []string) (options, error) {
 	if len(opts.paths) == 0 {
 		return opts, errors.New("no file given")
 	}
-	if err := opts.checkOutput(); err != nil {
+	if err := cmp.Or(opts.checkOutput(), opts.checkPack()); err != nil {
 		return opts, err
 	}
 	if info, err := os.Stat(opts.sysroot); err != nil || !info.IsDir() {
@@ -150,20 +163,26 @@ func (o *options) values() analysis.Values {
 
 func analyse(ctx context.Context, opts options, stdin io.Reader, stdout io.Writer, complain func(any)) error {
 	session := analysis.NewSession(analysis.Options{Host: host{}, InRoot: root(opts.sysroot).open, Local: openLocal})
+	var files []intake.File
 	for _, path := range opts.paths {
-		files, isDir, err := gather(path, stdin)
+		some, err := gather(path, stdin)
 		if err != nil {
 			complain(err)
 		}
-		added, err := session.Add(ctx, files)
-		if err != nil {
-			return err
-		}
-		for _, notice := range added.Refused {
-			if !isDir {
-				complain(notice)
-			}
-		}
+		files = append(files, some...)
+	}
+	added, err := session.Add(ctx, files)
+	if err != nil {
+		return err
+	}
+	for _, notice := range added.Refused {
+		complain(notice)
+	}
+	if err := chooseDump(session, opts.dump, complain); err != nil {
+		return err
+	}
+	if opts.pack {
+		return opts.writePack(ctx, session, complain)
 	}
 	r, err := opts.crashReport(ctx, session, complain)
 	if errors.Is(err, analysis.ErrNoCrash) {

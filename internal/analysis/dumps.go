@@ -1,14 +1,24 @@
 package analysis
 
 import (
+	"bytes"
+	"context"
+	stdelf "debug/elf"
 	"fmt"
-	"path"
 	"reflect"
 	"slices"
 
+	"github.com/btfull/btfull/elf"
 	"github.com/btfull/btfull/internal/dump"
 	"github.com/btfull/btfull/internal/intake"
 	"github.com/btfull/btfull/internal/report"
+)
+
+const (
+	// segmentTableHead holds the program headers of a process with 18,000 mappings.
+	segmentTableHead = 1 << 20
+	// maxNotesHead holds the notes of thousands of threads.
+	maxNotesHead = 32 << 20
 )
 
 // Dump describes one of the crashes that were added: a dump, a link or a saved report.
@@ -30,6 +40,8 @@ type candidate struct {
 	view     report.View
 	// pasted is set where opened was read from text, and files can add to it.
 	pasted *pasted
+	// unread marks a compressed core of which only the notes have been read.
+	unread bool
 }
 
 // Dumps lists the crashes in the order in which they were first added.
@@ -56,14 +68,76 @@ func (s *Session) Choose(index int) error {
 	return nil
 }
 
-// addCrash keeps a crash and chooses it.
+// addCrash keeps a crash, and chooses it unless a better one came in the same Add.
 func (s *Session) addCrash(c candidate) {
 	if i := slices.IndexFunc(s.candidates, c.same); i >= 0 {
+		// Of two copies of a dump, the first stays unless it would cost more to show.
+		if old := s.candidates[i]; c.process != nil && (c.unread || !old.unread || old.process == s.process) {
+			c = old
+		}
 		s.candidates[i] = c
 	} else {
 		s.candidates = append(s.candidates, c)
 	}
-	s.candidate, s.crash = c, nil
+	if c.rank() >= s.chosenRank {
+		s.candidate, s.crash, s.chosenRank = c, nil, c.rank()
+	}
+}
+
+// rank puts a dump before a log that came with it, and a file that was named before one that was found.
+func (c candidate) rank() int {
+	switch {
+	case c.pasted == nil && !c.dumpFile.Member:
+		return 2
+	case c.process != nil:
+		return 1
+	default:
+		return 0
+	}
+}
+
+// addUnreadCore lists a compressed core by its notes, which the kernel writes
+// first, so that only the chosen one of several is inflated.
+func (s *Session) addUnreadCore(f intake.File) bool {
+	head, _, _ := intake.Head(f, segmentTableHead)
+	file, err := elf.Open(bytes.NewReader(head), int64(len(head)))
+	if err != nil || len(head) < segmentTableHead {
+		return false
+	}
+	notes := file.Segment(stdelf.PT_NOTE)
+	if notes == nil || notes.Offset > maxNotesHead || notes.FileSize > maxNotesHead {
+		return false
+	}
+	if end := int(notes.Offset) + int(notes.FileSize); end > len(head) {
+		head, _, _ = intake.Head(f, end)
+	}
+	c, err := s.readCore(intake.File{Data: bytes.NewReader(head)})
+	if err == nil {
+		s.addCrash(candidate{dumpFile: f, process: c.process, unread: true})
+	}
+	return err == nil
+}
+
+func (s *Session) readChosen(ctx context.Context) error {
+	if !s.unread {
+		return nil
+	}
+	var whole candidate
+	f, err := s.inflater.File(ctx, s.dumpFile)
+	if err == nil {
+		whole, err = s.readCore(f)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", f.Name, err)
+	}
+	if f.Cut {
+		whole.process.Problems = append(whole.process.Problems, cutStream)
+	}
+	if i := slices.IndexFunc(s.candidates, func(c candidate) bool { return c.process == s.process }); i >= 0 {
+		s.candidates[i] = whole
+	}
+	s.candidate = whole
+	return nil
 }
 
 func (c candidate) same(other candidate) bool {
@@ -72,6 +146,6 @@ func (c candidate) same(other candidate) bool {
 		return a == b && reflect.DeepEqual(c.opened, other.opened)
 	}
 	// A process dies once, but two snapshots of one that waits may differ only in memory.
-	return (a.Signal != nil || path.Base(c.dumpFile.Name) == path.Base(other.dumpFile.Name)) &&
-		a.PID == b.PID && c.dumpFile.Data.Size() == other.dumpFile.Data.Size() && reflect.DeepEqual(a.Threads, b.Threads)
+	return (a.Signal != nil || plainName(c.dumpFile.Name) == plainName(other.dumpFile.Name)) &&
+		a.PID == b.PID && (c.unread || other.unread || c.dumpFile.Data.Size() == other.dumpFile.Data.Size()) && reflect.DeepEqual(a.Threads, b.Threads)
 }

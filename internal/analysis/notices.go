@@ -19,6 +19,7 @@ func (s *Session) notices() []report.Notice {
 	for _, problem := range s.process.Problems {
 		notices = append(notices, report.Notice{File: s.dumpFile.Name, Text: problem})
 	}
+	notices = append(notices, s.shelf.problems...)
 	known := map[*module.Binary]bool{}
 	ids := map[string]bool{}
 	byName := map[string]*module.Module{}
@@ -36,7 +37,7 @@ func (s *Session) notices() []report.Notice {
 		}
 		ids[m.BuildID], byName[path.Base(m.Path)], byName[path.Base(m.Path)+".debug"] = m.BuildID != "", m, m
 	}
-	for _, b := range s.pool.Given() {
+	for _, b := range s.namedBinaries() {
 		switch namesake := byName[path.Base(b.Name)]; {
 		case known[b] || ids[b.BuildID]:
 		case namesake != nil && namesake.BuildID != "":

@@ -106,7 +106,7 @@ func findingsIn(r *report.Report, abortMessage string) []report.Finding {
 // unusedByText names the few files that were given in vain.
 func (s *Session) unusedByText(r *report.Report) []report.Notice {
 	var unused []report.Notice
-	for _, b := range s.pool.Given() {
+	for _, b := range s.namedBinaries() {
 		if !slices.ContainsFunc(r.Modules, func(m report.Module) bool { return usesFile(m.Files, b.Name) }) &&
 			!slices.ContainsFunc(r.Notices, func(n report.Notice) bool { return n.File == b.Name }) {
 			unused = append(unused, report.Notice{File: b.Name, Text: "not used: no frame without a line gives an offset or a known address in it"})

@@ -50,6 +50,9 @@ type Session struct {
 	// The embedded candidate is the chosen one.
 	candidate
 	candidates []candidate
+	// chosenRank is the rank of the crash that the latest Add chose.
+	chosenRank int
+	shelf      shelf
 	// crash is worked out from the process and the pool, and dropped when either changes.
 	crash *crash
 	// lastHandle only grows, so that a handle from before a change finds nothing.
@@ -58,7 +61,8 @@ type Session struct {
 
 // NewSession returns a session with no files.
 func NewSession(options Options) *Session {
-	s := &Session{progress: options.Progress}
+	s := &Session{progress: options.Progress, shelf: newShelf()}
+	s.pool.Seek = s.seek
 	if s.progress == nil {
 		s.progress = func(string, int64, int64) {}
 	}
@@ -72,6 +76,13 @@ func (s *Session) View() report.View { return s.view }
 
 // Report describes the crash from the files added so far. The caller must not change it.
 func (s *Session) Report(ctx context.Context, detail Detail) (*report.Report, error) {
+	if err := s.readChosen(ctx); err != nil {
+		return nil, err
+	}
+	return s.searching(ctx, detail)
+}
+
+func (s *Session) describe(ctx context.Context, detail Detail) (*report.Report, error) {
 	if s.pasted != nil {
 		r, err := s.pastedReport(ctx)
 		s.sources.latest = r
@@ -85,6 +96,7 @@ func (s *Session) Report(ctx context.Context, detail Detail) (*report.Report, er
 		return nil, ErrNoCrash
 	}
 	if s.crash == nil {
+		s.seekByName(ctx)
 		c := &crash{process: s.process, modules: module.NewSet(s.process, &s.pool), progress: s.progress}
 		c.modules.UseSymbolFiles(s.symbolFiles)
 		if err := c.walk(ctx); err != nil {

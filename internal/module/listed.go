@@ -2,7 +2,6 @@ package module
 
 import (
 	"cmp"
-	"path"
 	"strings"
 
 	"github.com/btfull/btfull/internal/dump"
@@ -15,7 +14,7 @@ import (
 // where the text names one, its architecture.
 func Listed(listed *report.Module, arch string, pool *Pool) *Module {
 	m := &Module{Name: listed.Name, Image: dump.Image{Path: cmp.Or(listed.Path, listed.Name), BuildID: listed.BuildID}}
-	namesakes := among(pool.byName[path.Base(m.Path)])
+	namesakes := pool.givenName(m.Path)
 	if m.BuildID == "" {
 		fits := func(b *Binary) bool {
 			own := cpu.ForMachine(b.File.Machine, b.File.WordSize, b.File.Order)
@@ -33,7 +32,7 @@ func Listed(listed *report.Module, arch string, pool *Pool) *Module {
 		}
 		m.BuildID = m.Code.BuildID
 	} else {
-		m.Code = chain(among(pool.byID[m.BuildID]), pool.named(m.Path)).first(func(b *Binary) bool { return b.HasCode() && b.BuildID == m.BuildID })
+		m.Code = chain(pool.givenID(m.BuildID), pool.named(m.Path)).first(func(b *Binary) bool { return b.HasCode() && b.BuildID == m.BuildID })
 	}
 	if new(Set).matchDebug(m, pool); m.Code == nil && m.Debug == nil {
 		m.Refused = namesakes.first(func(*Binary) bool { return true })

@@ -13,10 +13,10 @@ import (
 
 // match finds the files that serve a module.
 func (s *Set) match(m *Module, pool *Pool) {
-	sources := chain(among(pool.byID[m.BuildID]), pool.named(m.Path))
+	sources := chain(pool.givenID(m.BuildID), pool.named(m.Path))
 	if m.BuildID == "" && m.Role != dump.Library {
 		// The dump's name for these two is often a link, or not there at all.
-		sources = chain(sources, among(pool.given))
+		sources = chain(sources, pool.givenAny())
 	}
 	m.Code = sources.first(func(b *Binary) bool { return b.HasCode() && s.fits(m, b) })
 	if m.Code == nil && m.InMemory != nil && s.holdsCode(m) {

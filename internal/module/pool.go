@@ -16,6 +16,9 @@ type Pool struct {
 	// InRoot opens a path as the crashed process knew it. Local opens a path as
 	// the user knows it. Either may be nil.
 	InRoot, Local Opener
+	// Seek, if set, is told of each build id or file name before it is looked up,
+	// and may Add the files that have it. The key "" asks for every binary.
+	Seek func(key string)
 
 	given  []*Binary
 	byID   map[string][]*Binary
@@ -28,8 +31,9 @@ type openedPath struct {
 	inRoot bool
 }
 
-// Add puts a file that the user gave in the pool. Of equals, the later one is used.
-func (p *Pool) Add(b *Binary) {
+// Add puts a file that the user gave in the pool, under any further paths that
+// lead to it. Of equals, the later one is used.
+func (p *Pool) Add(b *Binary, aliases ...string) {
 	if p.byID == nil {
 		p.byID, p.byName = map[string][]*Binary{}, map[string][]*Binary{}
 	}
@@ -39,8 +43,8 @@ func (p *Pool) Add(b *Binary) {
 			p.byID[id] = slices.Insert(p.byID[id], 0, b)
 		}
 	}
-	for _, name := range slices.Compact([]string{path.Base(b.Name), b.File.SharedName()}) {
-		if name != "" {
+	for _, name := range append([]string{b.Name, b.File.SharedName()}, aliases...) {
+		if name = path.Base(name); name != "." && slices.Index(p.byName[name], b) != 0 {
 			p.byName[name] = slices.Insert(p.byName[name], 0, b)
 		}
 	}
@@ -102,17 +106,47 @@ func at(open Opener, path string) candidates {
 	return func(yield func(*Binary) bool) { yield(open(path)) }
 }
 
+// seeking yields the files that a look-up gives once Seek has heard of its key.
+func (p *Pool) seeking(key string, lookUp func() []*Binary) candidates {
+	return func(yield func(*Binary) bool) {
+		tried := slices.Clone(lookUp())
+		for _, b := range tried {
+			if !yield(b) {
+				return
+			}
+		}
+		if p.Seek != nil {
+			p.Seek(key)
+			among(slices.DeleteFunc(slices.Clone(lookUp()), func(b *Binary) bool { return slices.Contains(tried, b) }))(yield)
+		}
+	}
+}
+
+func (p *Pool) givenID(id string) candidates {
+	if id == "" {
+		return among(nil)
+	}
+	return p.seeking(id, func() []*Binary { return p.byID[id] })
+}
+
+func (p *Pool) givenName(name string) candidates {
+	name = path.Base(name)
+	return p.seeking(name, func() []*Binary { return p.byName[name] })
+}
+
+func (p *Pool) givenAny() candidates { return p.seeking("", p.Given) }
+
 // withID yields the files filed under a build id.
 func (p *Pool) withID(id string) candidates {
 	if len(id) < 4 {
-		return among(p.byID[id])
+		return p.givenID(id)
 	}
-	return chain(among(p.byID[id]), at(p.inRoot, debugDir+"/.build-id/"+id[:2]+"/"+id[2:]+".debug"))
+	return chain(p.givenID(id), at(p.inRoot, debugDir+"/.build-id/"+id[:2]+"/"+id[2:]+".debug"))
 }
 
 // named yields the files that go by the name in a process's path.
 func (p *Pool) named(processPath string) candidates {
-	given := among(p.byName[path.Base(processPath)])
+	given := p.givenName(processPath)
 	if !path.IsAbs(processPath) {
 		return given
 	}

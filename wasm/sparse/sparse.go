@@ -3,10 +3,11 @@
 package sparse
 
 import (
-	"bytes"
 	"io"
 	"sort"
 	"sync"
+
+	"github.com/btfull/btfull/internal/blob"
 )
 
 const (
@@ -39,16 +40,23 @@ func New(store func(batch []byte) io.ReaderAt) *Buffer { return &Buffer{store: s
 func (b *Buffer) Write(p []byte) (int, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	var zeros [pageSize]byte
 	for rest := p; len(rest) > 0; {
 		n := min(len(rest), pageSize-int(b.size%pageSize))
-		if !bytes.Equal(rest[:n], zeros[:n]) {
+		if !blob.IsZero(rest[:n]) {
 			b.keep(rest[:n])
 		}
 		b.size += int64(n)
 		rest = rest[n:]
 	}
 	return len(p), nil
+}
+
+// WriteZeros adds n zeros, at no cost.
+func (b *Buffer) WriteZeros(n int64) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.size += n
+	return nil
 }
 
 func (b *Buffer) keep(page []byte) {

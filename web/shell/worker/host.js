@@ -1,3 +1,4 @@
+import { Gunzip } from "./gunzip.js";
 import { readBlob } from "./read.js";
 import { Section } from "./section.js";
 
@@ -29,6 +30,11 @@ export class Host {
     const section = new Section(compressed, size, () => this.#inflateProgress());
     this.#sections.push(section);
     return section;
+  }
+
+  /** @param {Blob} compressed */
+  gunzip(compressed) {
+    return new Gunzip(compressed);
   }
 
   #inflateProgress() {

@@ -1,0 +1,27 @@
+package web_test
+
+import (
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/btfull/btfull/internal/crashtest"
+)
+
+// archivesAndLargeFolders has archives large enough for the browser's own gzip, which refuses a cut one.
+func archivesAndLargeFolders(p tab) {
+	crashtest.Need(p.t, "zstd")
+	dir := p.t.TempDir()
+	p.must(exec.CommandContext(p.t.Context(), "sh", "-ec", `mkdir "$1/many"; zstd -dc "$2" >"$1/core"; cp "$3" "$1/many/renamed"; cd "$1"
+		seq 1000 | split -l1 -a3 - many/f; head -c 3000000 /dev/urandom >noise; tar czf whole.tgz noise core
+		tar czf cut.tgz core noise; truncate -s -1000 cut.tgz`, "sh", dir, sampleCore, sampleProgram).Run())
+	p.load("done", filepath.Join(dir, "whole.tgz"))
+	p.load("done", filepath.Join(dir, "many"))
+	p.shows(".frame", "shop::serve (orders=")
+	messages, err := p.Texts("#messages")
+	if p.must(err); strings.Contains(strings.Join(messages, ""), "many/") {
+		p.t.Errorf("files of no use are named: %.200s", messages)
+	}
+	p.load("done", filepath.Join(dir, "cut.tgz"))
+	p.shows("#messages", "cut.tgz", "cut off")
+}
