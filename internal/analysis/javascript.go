@@ -15,7 +15,7 @@ import (
 	"github.com/btfull/btfull/unwind/cfi"
 	"github.com/btfull/btfull/unwind/cpu"
 	"github.com/btfull/btfull/unwind/insn"
-	"github.com/btfull/btfull/unwind/v8"
+	v8 "github.com/btfull/btfull/unwind/v8"
 )
 
 // minV8Size is well below the size of any module that holds V8.
@@ -43,6 +43,16 @@ func (c *crash) findJavaScript() language {
 			js.reader = v8.New(layout, c.modules, js)
 		}
 		return js
+	}
+	return nil
+}
+
+// javaScript returns the process's V8, if it has one that is understood.
+func (c *crash) javaScript() *javaScript {
+	for _, l := range c.languages {
+		if js, ok := l.(*javaScript); ok && js.reader != nil {
+			return js
+		}
 	}
 	return nil
 }
@@ -140,7 +150,7 @@ func (js *javaScript) calls(_ context.Context, stack []unwind.Frame, i int) []re
 func scriptPath(name string) string {
 	u, err := url.Parse(name)
 	switch {
-	case strings.ContainsAny(name, "\n\r"):
+	case strings.ContainsAny(name, "\n\r") || strings.HasPrefix(name, "/*") || strings.HasPrefix(name, "//"):
 	case strings.HasPrefix(name, "/"):
 		return name
 	case err == nil && u.Scheme == "file" && u.Opaque == "":
@@ -167,10 +177,8 @@ func (js *javaScript) arguments(frame *unwind.Frame) []report.Value {
 func (s liveStack) javaScriptAt(index int) (*javaScript, *unwind.Frame) {
 	if index >= 0 && index < len(s.places) && s.places[index].foreign != nil {
 		frame := &s.stacks[s.thread].Frames[s.places[index].physical]
-		for _, l := range s.languages {
-			if js, ok := l.(*javaScript); ok && js.reader != nil && js.Origin(frame.LookupPC()) != v8.Native {
-				return js, frame
-			}
+		if js := s.javaScript(); js != nil && js.Origin(frame.LookupPC()) != v8.Native {
+			return js, frame
 		}
 	}
 	return nil, nil

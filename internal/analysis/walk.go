@@ -64,6 +64,9 @@ func (c *crash) walker(ctx context.Context) *unwind.Walker {
 		instructions,
 	}
 	c.recovery = recovery.NewStepper(arch, modules, code, known...)
+	if js := c.javaScript(); js != nil {
+		c.recovery.Generated = js
+	}
 	scanner := breakpad.Scanner{Stack: stack, Find: code.symbolFiles(ctx), Accepts: code.worthAGuess(c.process)}
 	// JIT code keeps frame pointers. In a library, one may be an outer function's and skip frames.
 	inModule := func(frame *cpu.State) bool { return modules.At(frame.LookupPC()) != nil }

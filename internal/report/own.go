@@ -64,6 +64,9 @@ func (o OwnCode) Module(name string) bool { return o.modules[name] }
 
 // Frame reports whether f is in the program's own code.
 func (o OwnCode) Frame(f *Frame) bool {
+	if strings.HasPrefix(f.Kind, "JavaScript") && f.File != "" {
+		return !strings.HasPrefix(f.File, "node:") // whatever its name: abort is only special in C
+	}
 	if f.Module == "" && (f.Function == "" && f.File == "" || isSystemSource(f)) {
 		return false
 	}

@@ -40,6 +40,9 @@ type Process interface {
 
 // Stepper steps from a frame that nothing describes to the next one that can be justified.
 type Stepper struct {
+	// Generated, if set, steps through a compiler's frames that prove themselves, whose calls cannot be followed.
+	Generated cpu.Stepper
+
 	process  Process
 	stack    *cpu.Reader
 	analyser prologue.Analyser

@@ -29,6 +29,14 @@ type chain struct {
 // can reach the frame below it, until the chain ends or leaves the code at hand.
 func (s *Stepper) verify(state cpu.State) chain {
 	for range enoughLinks {
+		if caller, ok := s.stepGenerated(&state); ok {
+			// A whole run of such frames, back to the code that entered it, is proof enough.
+			if _, more := s.stepGenerated(&caller); !more && s.process.ModuleAt(caller.LookupPC()) != nil {
+				return chain{true, nil}
+			}
+			state = caller
+			continue
+		}
 		pc := state.LookupPC()
 		m := s.process.ModuleAt(pc)
 		if m == nil {
@@ -38,11 +46,12 @@ func (s *Stepper) verify(state cpu.State) chain {
 		next, ret, err := s.stepKnown(&state)
 		sp, _ := next.Regs.Get(s.stack.SP)
 		var step cpu.Step
-		switch {
+		switch _, toGenerated := s.stepGenerated(&next); {
 		case errors.Is(err, cpu.ErrOutermost) || m.isEntry(pc):
 			return chain{true, nil}
 		case err != nil || !s.process.IsCode(next.LookupPC()) && !s.process.IsCode(next.PC):
 			return chain{}
+		case toGenerated:
 		case s.stepSignalFrame(cpu.Addr(sp), &step):
 			next, _ = s.stack.StateOf(&step.Caller, true)
 		case s.process.ModuleAt(next.LookupPC()) == nil:
@@ -59,6 +68,14 @@ func (s *Stepper) verify(state cpu.State) chain {
 		state = next
 	}
 	return chain{true, nil}
+}
+
+func (s *Stepper) stepGenerated(state *cpu.State) (cpu.State, bool) {
+	var step cpu.Step
+	if s.Generated == nil || s.Generated.Step(state, &step) != nil {
+		return cpu.State{}, false
+	}
+	return s.stack.StateOf(&step.Caller, false)
 }
 
 // stepKnown steps by the steppers that need the code. ret is the caller's PC as it was stored.

@@ -134,8 +134,8 @@ func (h *heap) length(s tagged) int {
 	return h.number(s, "String__length", 4)
 }
 
-// units returns a range of a string's UTF-16 code units, or false if any cannot be read.
-func (h *heap) units(s tagged, from, to int) ([]uint16, bool) {
+// units returns a range of a string's UTF-16 code units, or nil if any cannot be read.
+func (h *heap) units(s tagged, from, to int) []uint16 {
 	type part struct {
 		s        tagged
 		from, to int
@@ -148,7 +148,7 @@ func (h *heap) units(s tagged, from, to int) ([]uint16, bool) {
 			continue
 		}
 		if p.from < 0 || p.to > h.length(p.s) || steps > maxStringParts || !h.spend(16) {
-			return nil, false
+			return nil
 		}
 		kind := h.typeOf(p.s)
 		data := p.s.addr() + cpu.Addr(h.constants["SeqOneByteString__chars"])
@@ -157,7 +157,7 @@ func (h *heap) units(s tagged, from, to int) ([]uint16, bool) {
 			first := h.field(p.s, "ConsString__first")
 			n := h.length(first)
 			if n < 0 {
-				return nil, false
+				return nil
 			}
 			todo = append(todo, part{h.field(p.s, "ConsString__second"), max(p.from-n, 0), p.to - n}, part{first, p.from, min(p.to, n)})
 			continue
@@ -170,7 +170,7 @@ func (h *heap) units(s tagged, from, to int) ([]uint16, bool) {
 			continue
 		case h.constants["ExternalStringTag"]:
 			if kind&uncachedExternal != 0 {
-				return nil, false
+				return nil
 			}
 			data = cpu.Addr(h.at(p.s, externalData))
 		}
@@ -180,17 +180,16 @@ func (h *heap) units(s tagged, from, to int) ([]uint16, bool) {
 		}
 		raw := h.read(data+cpu.Addr(p.from*width), (p.to-p.from)*width)
 		if raw == nil {
-			return nil, false
+			return nil
 		}
 		for ; len(raw) > 0; raw = raw[width:] {
 			units = append(units, uint16(raw[0])|uint16(raw[width-1])<<8*uint16(width-1))
 		}
 	}
-	return units, true
+	return units
 }
 
 // text returns as much of a range of a string as there is, or "".
 func (h *heap) text(s tagged, from, to int) string {
-	units, _ := h.units(s, from, min(to, h.length(s)))
-	return string(utf16.Decode(units))
+	return string(utf16.Decode(h.units(s, from, min(to, h.length(s)))))
 }

@@ -6,6 +6,7 @@ import (
 	stdelf "debug/elf"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/btfull/btfull/elf"
@@ -22,7 +23,7 @@ const (
 
 // Places that are the same in every version of [gaps], and that none exports.
 const (
-	slotArgumentCount = -24 // from the frame pointer
+	argumentCountSlot = 24 // below the frame pointer
 	streamCode        = 8
 	scriptLineOffset  = 24
 	scriptFirstColumn = 32
@@ -91,9 +92,7 @@ func ReadLayout(file *elf.File, symbols *elf.Symbols) (*Layout, error) {
 	case l.constants["TaggedSize"] != wordSize:
 		return nil, fmt.Errorf("V8 %s with compressed pointers", l.Version)
 	}
-	for name, value := range missing {
-		l.constants[name] = value
-	}
+	maps.Copy(l.constants, missing)
 	return l, nil
 }
 

@@ -43,7 +43,7 @@ func (p *Process) scriptOf(shared tagged) *script {
 // scan counts the lines of one more chunk, if there is one. V8's own index is seldom there.
 func (h *heap) scan(s *script) bool {
 	// One more unit shows whether a carriage return stands alone.
-	units, _ := h.units(s.source, s.scanned, min(s.scanned+scanChunk+1, s.length))
+	units := h.units(s.source, s.scanned, min(s.scanned+scanChunk+1, s.length))
 	if len(units) == 0 || len(s.starts) > maxLines {
 		return false
 	}

@@ -3,6 +3,7 @@ package v8
 import (
 	"cmp"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -32,7 +33,7 @@ func (p *Process) Arguments(state *cpu.State) []Argument {
 	if !ok || f.bare || !p.isFunction(f.function) {
 		return nil
 	}
-	count, err := p.memory.Word(f.fp + cpu.Addr(p.memory.Words(slotArgumentCount/wordSize)))
+	count, err := p.memory.Word(f.fp - argumentCountSlot)
 	if err != nil || count > math.MaxInt32 {
 		return nil
 	}
@@ -99,7 +100,7 @@ func (h *heap) describe(v tagged) string {
 	case h.is(v, "HeapNumber"):
 		return formatNumber(math.Float64frombits(uint64(h.field(v, "HeapNumber__value"))))
 	case h.is(v, "Oddball"):
-		if text := h.text(h.at(v, oddballText), 0, maxString); strings.Contains(" undefined null true false ", " "+text+" ") {
+		if text := h.text(h.at(v, oddballText), 0, maxString); slices.Contains([]string{"undefined", "null", "true", "false"}, text) {
 			return text
 		}
 		return "<no value>"
@@ -119,6 +120,8 @@ func (h *heap) describe(v tagged) string {
 		return "[Array(" + h.describeLength(h.at(v, arrayLength)) + ")]"
 	case kind > h.constants["type_JSProxy"]:
 		return "[" + h.className(v) + "]"
+	case kind >= 0:
+		return "<internal to V8>"
 	default:
 		return "<unreadable>"
 	}
