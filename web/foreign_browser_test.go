@@ -4,7 +4,7 @@ import "github.com/btfull/btfull/internal/crashtest"
 
 func haskellThreads(p tab) {
 	p.load("done", crashtest.GetHaskell(p.t, "-g", "deep").Files()...)
-	p.shows("body", "Haskell thread 3", "blocked on STM", "awaitOrder", "descend", "Depot.hs:29", "20,000", "hs_main")
+	p.shows("body", "Haskell thread 3", "blocked on STM", "awaitOrder", "descend", "Depot.hs:30", "20,000", "hs_main")
 }
 
 func gpuCode(p tab) {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/btfull/btfull/internal/blob"
@@ -136,9 +137,12 @@ func (h *haskell) load(ctx context.Context, entries [][]*unwind.Frame) {
 		if len(own) != len(frames) {
 			continue // the C stack is not whole, so which is which is not known
 		}
-		slices.SortFunc(own, func(a, b *haskellThread) int { return b.Nesting - a.Nesting })
+		sort.SliceStable(own, func(i, j int) bool { return own[j].Nesting < own[i].Nesting })
 		for j, t := range own {
 			h.joined[frames[j].CFA], t.host, t.sp = t, i+1, h.register(frames[j], "rbp")
+			if t.sp == 0 && t.State == ghc.Running {
+				t.sp = h.guessSP(runtime, t.Thread, h.crash.stacks[i].Frames)
+			}
 		}
 	}
 	for i := 0; i < len(h.threads) && ctx.Err() == nil; i++ {
@@ -147,6 +151,20 @@ func (h *haskell) load(ctx context.Context, entries [][]*unwind.Frame) {
 			h.problems = append(h.problems, fmt.Sprintf("the Haskell frames of thread %d are left out: %v", t.host, t.err))
 		}
 	}
+}
+
+// guessSP searches the missing code below the first Haskell frame. Frames above a scan are marked as guesses.
+func (h *haskell) guessSP(runtime *ghc.Runtime, t *ghc.Thread, stack []unwind.Frame) cpu.Addr {
+	var high cpu.Addr
+	for i := 1; i < len(stack) && !isHaskell(stack, i-1); i++ {
+		if stack[i].Method == cpu.ByScan {
+			high = h.register(&stack[i], "rsp")
+		}
+	}
+	if high == 0 {
+		return 0
+	}
+	return runtime.GuessSP(t, h.register(&stack[0], "rsp"), high)
 }
 
 // prepare loads the threads and describes their code, unless that is done.

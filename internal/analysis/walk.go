@@ -64,8 +64,8 @@ func (c *crash) walker(ctx context.Context) *unwind.Walker {
 		instructions,
 	}
 	c.recovery = recovery.NewStepper(arch, modules, code, known...)
-	if js := c.javaScript(); js != nil {
-		c.recovery.Generated = js
+	if len(c.languages) > 0 {
+		c.recovery.Generated = languageSteppers(c.languages)
 	}
 	scanner := breakpad.Scanner{Stack: stack, Find: code.symbolFiles(ctx), Accepts: code.worthAGuess(c.process)}
 	// JIT code keeps frame pointers. In a library, one may be an outer function's and skip frames.

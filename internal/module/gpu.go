@@ -55,6 +55,8 @@ func (b *Binary) readCodeObjects() ([]CodeObject, error) {
 // from memory, or saved to a file of its own, is known only by its size, if no other has that.
 func (p *Pool) codeObjectAt(uri string) *Binary {
 	_, size, _ := strings.Cut(uri, "&size=")
+	file, _, _ := strings.Cut(uri, "#")
+	p.givenName(file).first(func(*Binary) bool { return false }) // opens it, if it is in an archive
 	var sameSize []*Binary
 	for _, b := range slices.Backward(p.given) {
 		if b.File.GPUTarget() != "" && fmt.Sprint(b.File.Data().Size()) == size {

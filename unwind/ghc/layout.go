@@ -11,7 +11,7 @@ import "github.com/btfull/btfull/unwind/cpu"
 // starts. It holds for the threaded runtime and the plain one, without profiling.
 type Layout struct {
 	tso        struct{ link, stack, whatNext, whyBlocked, id, capability cpu.Addr }
-	stack      struct{ size, sp, data cpu.Addr }
+	stack      struct{ size, sp, data, reserved cpu.Addr }
 	generation struct{ threads, to cpu.Addr }
 	capability struct{ registers, currentTSO, runningTask, suspended cpu.Addr }
 	inCall     struct{ tso, task, outer, next cpu.Addr }
@@ -79,7 +79,7 @@ func LayoutOf(version string) *Layout {
 		},
 	}
 	l.tso.link, l.tso.stack, l.tso.whatNext, l.tso.whyBlocked, l.tso.id, l.tso.capability = 16, 24, 32, 34, 48, 72
-	l.stack.size, l.stack.sp, l.stack.data = 8, 16, 24
+	l.stack.size, l.stack.sp, l.stack.data, l.stack.reserved = 8, 16, 24, 168
 	l.generation.threads, l.generation.to = 104, 120
 	l.capability.registers, l.capability.currentTSO, l.capability.runningTask, l.capability.suspended = 24, 896, 952, 1000
 	l.inCall.tso, l.inCall.task, l.inCall.outer, l.inCall.next = 8, 40, 48, 64

@@ -9,6 +9,8 @@ import (
 const (
 	// maxUnfinished is how many words a running function may have above Sp that are no frame yet.
 	maxUnfinished = 256
+	// maxSearch is how much of a C stack is searched for a saved rbp.
+	maxSearch = 1 << 20
 
 	smallBitmapSize = 63 // the mask of its length
 	// A function's frame holds its info pointer, its size and the function before the arguments.
@@ -71,10 +73,14 @@ func (r *Runtime) Frames(t *Thread, sp cpu.Addr) ([]Frame, error) {
 	return nil, ErrCorrupt
 }
 
+func (r *Runtime) extent(chunk cpu.Addr) (start, end cpu.Addr) {
+	start = chunk + r.layout.stack.data
+	return start, start + word*cpu.Addr(r.read(r.heap, chunk+r.layout.stack.size, 4))
+}
+
 // chunkEnd returns the end of a chunk, which must hold sp.
 func (r *Runtime) chunkEnd(chunk, sp cpu.Addr) cpu.Addr {
-	start := chunk + r.layout.stack.data
-	end := start + word*cpu.Addr(r.read(r.heap, chunk+r.layout.stack.size, 4))
+	start, end := r.extent(chunk)
 	if r.typeOf(chunk) != r.layout.stackType || sp < start || sp >= end {
 		r.fail(ErrCorrupt)
 	}
@@ -110,4 +116,19 @@ func (r *Runtime) walk(chunk, sp cpu.Addr) []Frame {
 		}
 	}
 	return nil
+}
+
+// GuessSP seeks the rbp of a Running thread in C frames, from low to high, that
+// could not be unwound. The first of them to need rbp pushed it, so the highest
+// word that points into the thread's stack is likely to be it. It returns 0 if none does.
+func (r *Runtime) GuessSP(t *Thread, low, high cpu.Addr) cpu.Addr {
+	r.err = nil
+	start, end := r.extent(t.stack)
+	for at := high - word; at >= low && high-at < maxSearch && r.err == nil; at -= word {
+		// r15, the limit of the stack, is pushed too.
+		if sp := r.pointer(at); start <= sp && sp < end && sp != start+r.layout.stack.reserved {
+			return sp
+		}
+	}
+	return 0
 }

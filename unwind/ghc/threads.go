@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"sort"
 
 	"github.com/btfull/btfull/unwind/cpu"
 )
@@ -78,11 +79,12 @@ func (r *Runtime) typeOf(closure cpu.Addr) uint64 { return r.table(r.pointer(clo
 // only threads on C stacks are found, through bases: r13 in Haskell frames.
 func (r *Runtime) Threads(g0 cpu.Addr, bases []cpu.Addr) ([]*Thread, error) {
 	found, capabilities := map[cpu.Addr]*Thread{}, map[cpu.Addr]bool{}
-	for _, base := range bases {
-		capabilities[base-r.layout.capability.registers] = true
-	}
 	if r.err = nil; g0 != 0 {
 		r.readGenerations(r.pointer(g0), found, capabilities)
+	} else {
+		for _, base := range bases {
+			capabilities[base-r.layout.capability.registers] = true
+		}
 	}
 	err := r.err
 	for _, capability := range slices.Sorted(maps.Keys(capabilities)) {
@@ -91,7 +93,7 @@ func (r *Runtime) Threads(g0 cpu.Addr, bases []cpu.Addr) ([]*Thread, error) {
 		err = cmp.Or(err, r.err)
 	}
 	threads := slices.DeleteFunc(slices.Collect(maps.Values(found)), func(t *Thread) bool { return t == nil })
-	slices.SortFunc(threads, func(a, b *Thread) int { return cmp.Compare(a.ID, b.ID) })
+	sort.SliceStable(threads, func(i, j int) bool { return threads[i].ID < threads[j].ID })
 	return threads, err
 }
 

@@ -51,7 +51,7 @@ func (s *Stepper) verify(state cpu.State) chain {
 			return chain{true, nil}
 		case err != nil || !s.process.IsCode(next.LookupPC()) && !s.process.IsCode(next.PC):
 			return chain{}
-		case toGenerated:
+		case toGenerated && (s.process.ModuleAt(next.LookupPC()) == nil || s.reachOf(ret) == nil): // else the call is checked as any other
 		case s.stepSignalFrame(cpu.Addr(sp), &step):
 			next, _ = s.stack.StateOf(&step.Caller, true)
 		case s.process.ModuleAt(next.LookupPC()) == nil:

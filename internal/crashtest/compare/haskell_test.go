@@ -65,33 +65,38 @@ func TestHaskellStacks(t *testing.T) {
 			if strings.HasPrefix(flags, "-g") {
 				expect = func(text string) string { return text }
 			}
-			parked := []string{"blocked on an MVar: mvar catch stop", "blocked on STM: atomically stm catch stop", "blocked on a delay: delay catch stop"}
-			if strings.Contains(flags, "-threaded") {
-				parked[2] = "blocked on an MVar: catch delay catch stop"
-			}
 			for scenario, want := range scenarios {
 				r := reportOf(t, crashtest.GetHaskell(t, flags, scenario).Args()...)
 				if got := haskellOutline(t, &r.Threads[0]); got != expect(want) || len(r.Notices) > 0 {
 					t.Errorf("%s: got %.300q, want %.300q; notices %v", scenario, got, expect(want), r.Notices)
 				}
-				var all []string
-				for i := range r.Threads {
-					thread := &r.Threads[i]
-					if all = append(all, thread.State+": "+haskellOutline(t, thread)); thread.End != report.EndOutermost || thread.Number != i+1 {
-						t.Errorf("%s: thread %d of %d ends with %q", scenario, thread.Number, i+1, thread.End)
-					}
-				}
-				for _, want := range parked {
-					if !slices.Contains(all, expect(want)) {
-						t.Errorf("%s: no %q among %.80q", scenario, expect(want), all)
-					}
-				}
-				lingers := slices.ContainsFunc(all, func(text string) bool { return strings.HasPrefix(text, "in a foreign call: linger() ") })
-				if lingers != strings.Contains(flags, "-threaded") {
-					t.Errorf("%s: a thread is in linger: %v", scenario, lingers)
-				}
+				checkOtherThreads(t, &r, strings.Contains(flags, "-threaded"), expect)
 			}
 		})
+	}
+}
+
+func checkOtherThreads(t *testing.T, r *report.Report, threaded bool, expect func(string) string) {
+	t.Helper()
+	parked := []string{"blocked on an MVar: mvar catch stop", "blocked on STM: atomically stm catch stop", "blocked on a delay: delay catch stop"}
+	if threaded {
+		parked[2] = "blocked on an MVar: catch delay catch stop"
+	}
+	var all []string
+	for i := range r.Threads {
+		thread := &r.Threads[i]
+		if all = append(all, thread.State+": "+haskellOutline(t, thread)); thread.End != report.EndOutermost || thread.Number != i+1 {
+			t.Errorf("%s: thread %d of %d ends with %q", r.Command, thread.Number, i+1, thread.End)
+		}
+	}
+	for _, want := range parked {
+		if !slices.Contains(all, expect(want)) {
+			t.Errorf("%s: no %q among %.80q", r.Command, expect(want), all)
+		}
+	}
+	lingers := slices.ContainsFunc(all, func(text string) bool { return strings.HasPrefix(text, "in a foreign call: linger() ") })
+	if lingers != threaded {
+		t.Errorf("%s: a thread is in linger: %v", r.Command, lingers)
 	}
 }
 
@@ -129,4 +134,22 @@ func TestHaskellWithLessAtHand(t *testing.T) {
 	check("code update catch catch stop", "without the symbols", crash.Core, changed)
 
 	check("spill()", "add this file", crashtest.GetHaskell(t, "-dynamic", "safe").Args()...)
+}
+
+func TestHaskellAbortWithoutLibc(t *testing.T) {
+	for _, flags := range []string{"-g", "-g -threaded"} {
+		crash := crashtest.GetHaskell(t, flags, "abort")
+		haskellOnly := func(r report.Report) (pcs []report.Addr) {
+			for _, f := range r.Threads[0].Frames {
+				if f.Kind != "" {
+					pcs = append(pcs, f.PC)
+				}
+			}
+			return pcs
+		}
+		want, got := haskellOnly(reportOf(t, crash.Args()...)), haskellOnly(reportOf(t, append(crash.Args(), "--sysroot", t.TempDir())...))
+		if len(want) < 10 || !slices.Equal(got, want) {
+			t.Errorf("%s: got %v, want %v", flags, got, want)
+		}
+	}
 }

@@ -19,6 +19,7 @@ foreign import ccall "wrapper" wrap :: IO CInt -> IO (FunPtr (IO CInt))
 {-# NOINLINE crash #-}
 crash :: String -> IO CInt
 crash "unsafe" = (+ 1) <$> spillUnsafely 1 -- at unsafe
+crash "abort" = (+ 5) <$> spillUnsafely 2 -- at unsafe
 crash "fault" = (+ 2) <$> peek nullPtr -- at fault
 crash "callback" = wrap (descend "unsafe" 2) >>= fmap (+ 3) . relay -- at callback
 crash _ = (+ 4) <$> spillSafely 1 -- at safe
