@@ -278,7 +278,8 @@ func lacksFiles(r *report.Report, detail Detail) bool {
 		if m.Main && lacking[m.Name] {
 			return true
 		}
-		lacking[m.Name] = lacking[m.Name] || detail >= Lines && m.Has != report.HasLines
+		// The first frames wait for no library: libc is missing from most folders.
+		lacking[m.Name] = detail >= Lines && (lacking[m.Name] || m.Has != report.HasLines)
 	}
 	return slices.ContainsFunc(r.Threads, func(t report.Thread) bool {
 		return slices.ContainsFunc(t.Frames, func(f report.Frame) bool { return lacking[f.Module] })
