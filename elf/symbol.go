@@ -175,7 +175,7 @@ func (t *Symbols) Aliases(start, addr Addr) []Symbol {
 // preferred picks among aliases as gdb does: the last by name, unless that is
 // local and the one before it is not.
 func preferred(aliases []Symbol) Symbol {
-	slices.SortFunc(aliases, func(a, b Symbol) int { return strings.Compare(a.Name, b.Name) })
+	sort.SliceStable(aliases, func(i, j int) bool { return aliases[i].Name < aliases[j].Name })
 	last := len(aliases) - 1
 	if last > 0 && !aliases[last].Global && aliases[last-1].Global {
 		last--

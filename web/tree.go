@@ -1,8 +1,8 @@
 package web
 
 import (
-	"cmp"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/btfull/btfull/internal/report"
@@ -135,7 +135,7 @@ func (p *page) branches(parent *box) []*box {
 	if len(boxes) > 0 && p.crashedIn(boxes[0]) {
 		rest = boxes[1:]
 	}
-	slices.SortStableFunc(rest, func(a, b *box) int { return cmp.Compare(b.threads, a.threads) })
+	sort.SliceStable(rest, func(i, j int) bool { return rest[j].threads < rest[i].threads })
 	return boxes
 }
 

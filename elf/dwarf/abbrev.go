@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"debug/dwarf"
 	"slices"
+	"sort"
 
 	"github.com/btfull/btfull/internal/cursor"
 )
@@ -78,7 +79,7 @@ func (d *Data) abbrevTable(key abbrevKey) (abbrevTable, error) {
 	if err != nil {
 		return nil, err
 	}
-	slices.SortFunc(t, func(a, b abbrev) int { return cmp.Compare(a.code, b.code) })
+	sort.SliceStable(t, func(i, j int) bool { return t[i].code < t[j].code })
 	d.abbrevs[key] = &t
 	return t, nil
 }

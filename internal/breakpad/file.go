@@ -13,7 +13,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"slices"
 	"sort"
 	"strings"
 
@@ -129,7 +128,7 @@ func (f *File) Index(ctx context.Context) error {
 		offset += int64(len(text))
 	}
 	for _, list := range all {
-		slices.SortStableFunc(*list, func(a, b record) int { return cmp.Compare(a.key, b.key) })
+		sort.SliceStable(*list, func(i, j int) bool { return (*list)[i].key < (*list)[j].key })
 	}
 	f.indexed = true
 	return nil

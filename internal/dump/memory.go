@@ -1,7 +1,6 @@
 package dump
 
 import (
-	"cmp"
 	"debug/elf"
 	"io"
 	"slices"
@@ -34,7 +33,7 @@ type Memory struct {
 // NewMemory returns the memory whose regions are stored in data.
 func NewMemory(data blob.Reader, regions []Region) *Memory {
 	regions = slices.DeleteFunc(regions, func(r Region) bool { return r.End <= r.Start })
-	slices.SortStableFunc(regions, func(a, b Region) int { return cmp.Compare(a.Start, b.Start) })
+	sort.SliceStable(regions, func(i, j int) bool { return regions[i].Start < regions[j].Start })
 	return &Memory{Regions: regions, data: data}
 }
 

@@ -1,11 +1,9 @@
 package module
 
 import (
-	"cmp"
 	stdelf "debug/elf"
 	"fmt"
 	"path"
-	"slices"
 	"sort"
 	"sync"
 
@@ -38,7 +36,7 @@ func NewSet(process *dump.Process, pool *Pool) *Set {
 		}
 		s.Modules = append(s.Modules, m)
 	}
-	slices.SortStableFunc(s.Modules, func(a, b *Module) int { return cmp.Compare(a.Start, b.Start) })
+	sort.SliceStable(s.Modules, func(i, j int) bool { return s.Modules[i].Start < s.Modules[j].Start })
 	uses := map[string]int{}
 	for _, m := range s.Modules {
 		if m.Name = path.Base(m.Path); m.Path == "" {

@@ -23,8 +23,8 @@ var errModule = errors.New("the engine is not laid out as Go's linker is known t
 
 // joinSegments gives a module one data segment that fills memory as its many
 // did. Go's linker cuts the data at every run of zeros, into 100,000 segments
-// whose addresses compress far worse than the zeros would.
-func joinSegments(module []byte) ([]byte, error) {
+// whose addresses compress far worse than the zeros would. edit may change the memory first.
+func joinSegments(module []byte, edit func(image []byte) error) ([]byte, error) {
 	c := cursor.New("module", module, 0, binary.LittleEndian)
 	joined := slices.Clone(c.Bytes(wasmHeaderSize))
 	for c.Len() > 0 && c.Err() == nil {
@@ -33,6 +33,9 @@ func joinSegments(module []byte) ([]byte, error) {
 		if id == dataSection {
 			image, err := memoryImage(body)
 			if err != nil {
+				return nil, err
+			}
+			if err := edit(image); err != nil {
 				return nil, err
 			}
 			const count, flags, address = 1, 0, 0

@@ -110,7 +110,7 @@ func compileEngine(ctx context.Context, root string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if module, err = joinSegments(module); err != nil {
+	if module, err = joinSegments(module, stripLines); err != nil {
 		return nil, err
 	}
 	var packed bytes.Buffer

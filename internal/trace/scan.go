@@ -3,6 +3,7 @@ package trace
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/btfull/btfull/internal/report"
@@ -150,7 +151,7 @@ func (t *Trace) addSharing(f report.Frame) {
 
 // place gives each frame the range, path and build id of the image that holds its address.
 func (t *Trace) place(images []report.Module) {
-	slices.SortFunc(images, func(a, b report.Module) int { return compareAddr(a, b.Start) })
+	sort.SliceStable(images, func(i, j int) bool { return images[i].Start < images[j].Start })
 	index := map[string]int{}
 	for i := range t.Modules {
 		index[t.Modules[i].Name] = i

@@ -1,9 +1,9 @@
 package minidump
 
 import (
-	"cmp"
 	stdelf "debug/elf"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 
@@ -44,7 +44,7 @@ func (r *reader) readMemory() {
 
 // disjoint sorts regions, and cuts off what an earlier one covers.
 func disjoint(regions []dump.Region) []dump.Region {
-	slices.SortStableFunc(regions, func(a, b dump.Region) int { return cmp.Compare(a.Start, b.Start) })
+	sort.SliceStable(regions, func(i, j int) bool { return regions[i].Start < regions[j].Start })
 	var kept []dump.Region
 	var end cpu.Addr
 	for _, region := range regions {

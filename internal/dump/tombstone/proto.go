@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sort"
 	"strings"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -77,7 +78,7 @@ func Read(file blob.Reader) (*Tombstone, error) {
 		r.thread(entry.get(2).bytes, whole, "")
 	}
 	crashed := m.int(tidField)
-	slices.SortStableFunc(r.Stacks, func(a, b Stack) int { return cmp.Compare(a.ID, b.ID) })
+	sort.SliceStable(r.Stacks, func(i, j int) bool { return r.Stacks[i].ID < r.Stacks[j].ID })
 	if i := slices.IndexFunc(r.Stacks, func(s Stack) bool { return s.ID == crashed }); i >= 0 {
 		first := r.Stacks[i]
 		first.Crashed = true
