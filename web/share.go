@@ -207,7 +207,7 @@ func firstFrames(r *report.Report) (first []frameChoice, more bool) {
 		}
 		more = more || len(t.Frames) > offeredPerThread
 		for j, id := range t.FrameIDs()[:min(len(t.Frames), offeredPerThread)] {
-			first = append(first, frameChoice{id: id, number: j, frame: &t.Frames[j]})
+			first = append(first, frameChoice{id: id, number: j + t.Frames[j].Skipped, frame: &t.Frames[j]})
 		}
 	}
 	return first, more

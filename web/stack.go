@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"sort"
+	"strconv"
 
 	"github.com/btfull/btfull/internal/report"
 )
@@ -167,3 +168,5 @@ func (s *stack) endText() string {
 	}
 	return text
 }
+
+func frameNumber(t *report.Thread, i int) string { return "#" + strconv.Itoa(i+t.Frames[i].Skipped) }

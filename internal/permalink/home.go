@@ -13,10 +13,13 @@ import (
 var userInPath = sync.OnceValue(func() *regexp.Regexp {
 	// A project's own src/home or src/users is no home: those count in absolute paths, or at the start of one.
 	const start = `(?:^|[^\w./\\~-])`
-	const parent = start + `(?:(?:[/\\]+[\w.-]+)*[/\\]+|(?:\.\.?/)*)(?:home\d*|homes|Users|Documents and Settings)[/\\]+|` +
-		`(?i::[/\\]+users[/\\]+)|` + start + `(?:/run)?/media/|_bazel_|pytest-of-`
-	return regexp.MustCompile(`(` + parent + `)([^/\\\s"':,;()<>]+(?:(?: [^/\\\s"':,;()<>-][^/\\\s"':,;()<>]*){1,2}[/\\])?)`)
+	const parent = `/home/[\w.-]+\\+|` + start + `(?:(?:[/\\]+[\w.-]+)*[/\\]+|(?:\.\.?/)*)(?:home\d*|homes|Users|Documents and Settings)[/\\]+|` +
+		`(?i:(?::|^/(?:mnt/|cygdrive/)?[a-z])[/\\]+users[/\\]+)|` + start + `(?:/run)?/media/|_bazel_|pytest-of-|/per-user/|^~`
+	return regexp.MustCompile(`(` + parent + `)([^/\\\s":,;<>]+(?: [^/\\\s":,;<>-][^/\\\s":,;<>]*){0,4}[/\\]|[^/\\\s"':,;()<>]+)`)
 })
+
+// privateInURL matches a script's address where it has credentials, a query or the script's own text.
+var privateInURL = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(://)[^/]*@|^(data:).*|\?.*`) })
 
 // homeScrubber takes users' names out of paths, wherever in a text they stand.
 // It remembers its answers, since a deep stack repeats a few names many times.
@@ -30,6 +33,9 @@ func (h homeScrubber) scrub(text string) string {
 	if !seen {
 		clean = userInPath().ReplaceAllStringFunc(text, func(match string) string {
 			lead := userInPath().FindStringSubmatch(match)[1]
+			if lead == "~" {
+				lead = ""
+			}
 			if last := match[len(match)-1:]; last == "/" || last == `\` {
 				return lead + "~" + last
 			}
@@ -48,6 +54,9 @@ func (h homeScrubber) scrub(text string) string {
 // scrubFile scrubs a source file's name. A relative name can start at the user's
 // directory, as clang's do when it runs in /home, and only dir shows that.
 func (h homeScrubber) scrubFile(dir, file string) string {
+	if strings.HasPrefix(file, "data:") || strings.Contains(file, "://") {
+		file = privateInURL().ReplaceAllString(file, "$1$2")
+	}
 	if dir == "" || !strings.Contains(file, "/") {
 		return h.scrub(file)
 	}
@@ -55,7 +64,7 @@ func (h homeScrubber) scrubFile(dir, file string) string {
 	clean, seen := h[key]
 	if !seen {
 		full := path.Join(dir, file)
-		if match := userInPath().FindStringSubmatch(full); match != nil && slices.Contains(strings.Split(file, "/"), match[2]) {
+		if match := userInPath().FindStringSubmatch(full); match != nil && slices.Contains(strings.Split(file, "/"), strings.TrimSuffix(match[2], "/")) {
 			file = full
 		}
 		clean = h.scrub(file)

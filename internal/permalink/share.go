@@ -95,14 +95,16 @@ func (s *sharer) thread(t *report.Thread) report.Thread {
 	if len(s.chosen) > 0 {
 		ids = t.FrameIDs()
 	}
+	lost := false // Past one word of data, a debugger takes the next words for frames too.
 	for i := range t.Frames {
 		f := &t.Frames[i]
+		lost = f.Module == "" && f.Function == "" && (lost && f.PC != 0 || isData(t, i))
 		shared.Frames[i] = report.Frame{
 			PC: f.PC, Function: s.homes.scrub(f.Function), File: s.homes.scrubFile(f.Dir, f.File), Line: f.Line,
 			Module: s.homes.scrub(f.Module), Inline: f.Inline, Trust: f.Trust, Offset: f.Offset,
-			HideAddress: f.HideAddress, Signal: f.Signal, Scoped: f.Scoped, Column: f.Column, Kind: f.Kind, Internal: f.Internal,
+			HideAddress: f.HideAddress, Signal: f.Signal, Scoped: f.Scoped, Column: f.Column, Kind: f.Kind, Internal: f.Internal, Skipped: f.Skipped,
 		}
-		if isData(t, i) && !s.allowMessage() {
+		if lost && !s.allowMessage() {
 			shared.Frames[i].PC, shared.Frames[i].HideAddress = 0, true
 		}
 		if s.choices.AllValues || ids != nil && s.chosen[ids[i].String()] {
@@ -119,10 +121,13 @@ func (s *sharer) thread(t *report.Thread) report.Thread {
 func isData(t *report.Thread, i int) bool {
 	const nearNull = 1 << 16
 	f := &t.Frames[i]
-	if f.Module != "" || f.Function != "" || f.PC < nearNull {
+	if f.PC < nearNull {
 		return false
 	}
 	if i == len(t.Frames)-1 && t.End == report.EndCorrupt || i+1 < len(t.Frames) && t.Frames[i+1].Trust == report.TrustCall {
+		return true
+	}
+	if top := f.PC >> 48; top != 0 && top != 0xffff { // No code lies there.
 		return true
 	}
 	for pc := f.PC; pc != 0; pc >>= 8 {

@@ -75,7 +75,8 @@ func TestDataInPlaceOfAnAddressStaysPrivate(t *testing.T) {
 	const hunter22 = 0x32327265746e7568
 	r := small()
 	r.Fault = &report.Fault{Address: new(report.Addr(hunter22))}
-	r.Threads[0].Frames = append(r.Threads[0].Frames, report.Frame{PC: 0x7f0012345690}, report.Frame{PC: hunter22})
+	r.Threads[0].Frames = append(r.Threads[0].Frames, report.Frame{PC: 0x7f0012345690}, report.Frame{PC: hunter22}, report.Frame{PC: 0x80746e7568},
+		report.Frame{Function: "main"}, report.Frame{PC: 0xa9c3<<48 | hunter22&(1<<48-1)})
 	id := r.Threads[0].FrameIDs()[2].String()
 	shared, view := Share(r, report.View{Folds: map[string]bool{id: true}, Highlight: id}, Choices{})
 	var text bytes.Buffer
@@ -100,6 +101,15 @@ func TestUserNamesLeavePaths(t *testing.T) {
 		{"", "f<(lambda at /home/ana/a.cc:3:1)>", "f<(lambda at /home/~/a.cc:3:1)>"},
 		{"", "/home/ana/.cache/bazel/_bazel_ana/x.cc", "~/.cache/bazel/_bazel_~/x.cc"},
 		{"", "/run/media/ana/disk/a.c", "/run/media/~/disk/a.c"},
+		{"", "/home/o'brien/a.c", "~/a.c"},
+		{"", `C:\Users\Ana de la Cruz (work)\a.c`, `C:\Users\~\a.c`},
+		{"", `/home/CORP\ana/a.c`, `/home/CORP\~/a.c`},
+		{"", "/cygdrive/c/users/ana/a.c", "/cygdrive/c/users/~/a.c"},
+		{"", "/nix/var/nix/profiles/per-user/ana/a.c", "/nix/var/nix/profiles/per-user/~/a.c"},
+		{"", "~ana/a.c", "~/a.c"},
+		{"", "~/src/a.c", "~/src/a.c"},
+		{"", "https://ana:pw@host/@acme/a.js?token=1", "https://host/@acme/a.js"},
+		{"", "data:text/javascript,let%20key=1", "data:"},
 		{"/", "home/ana/a.c", "~/a.c"},
 		{"/home", "ana/a.c", "~/a.c"},
 		{"/home/bo", "../ana/a.c", "~/a.c"},

@@ -44,6 +44,8 @@ type Frame struct {
 	Kind string `json:"kind,omitempty"`
 	// Internal marks a runtime's own plumbing between the frames of its language.
 	Internal bool `json:"internal,omitempty"`
+	// Skipped counts the frames above this one that a pasted text leaves out. Its number is its index plus that.
+	Skipped int `json:"skipped,omitempty"`
 	// Signature is the parameter types that gdb prints after a few C++ names.
 	Signature string `json:"signature,omitempty"`
 	// Offset is the distance of PC from the module's start.

@@ -40,7 +40,7 @@ func (r *Report) Groups() []Group {
 type site struct {
 	pc                     Addr
 	function, file, module string
-	line                   int
+	line, skipped          int
 	guessed                bool
 }
 
@@ -53,7 +53,7 @@ type siteNumbers struct {
 }
 
 func (s *siteNumbers) of(f *Frame) int {
-	key := site{f.PC, f.Function, f.File, f.Module, f.Line, f.Trust.Guessed()}
+	key := site{f.PC, f.Function, f.File, f.Module, f.Line, f.Skipped, f.Trust.Guessed()}
 	if s.numbers == nil {
 		s.numbers = map[site]int{}
 	} else if key == s.last {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sort"
 	"strings"
 )
 
@@ -77,7 +78,9 @@ func (r *Report) Needs() []Need {
 			if need == nil {
 				continue
 			}
-			if f.File == "" && !f.Signal || need.MissingSupplement != "" {
+			// A pasted frame can be looked up only by an offset, a listed mapping or a fixed executable's address.
+			placed := f.Trust != TrustText || f.Offset != 0 || f.PC != 0 && (need.Start != 0 || need.Main)
+			if f.File == "" && !f.Signal && placed || need.MissingSupplement != "" {
 				need.Frames++
 			}
 			if i == len(t.Frames)-1 && t.End == EndNoModule {
@@ -87,9 +90,9 @@ func (r *Report) Needs() []Need {
 	}
 	needs = slices.DeleteFunc(needs, func(n Need) bool { return n.Frames+n.Stacks == 0 && (!n.Main || !n.LacksFile()) })
 	// A stack that stops hides at least one more frame.
-	slices.SortStableFunc(needs, func(a, b Need) int { return cmp.Compare(b.Frames+b.Stacks, a.Frames+a.Stacks) })
+	sort.SliceStable(needs, func(i, j int) bool { return needs[j].Frames+needs[j].Stacks < needs[i].Frames+needs[i].Stacks })
 	// An app's maker has the symbols of its own libraries, and seldom Android's.
-	slices.SortStableFunc(needs, func(a, b Need) int { return cmp.Compare(a.androidRank(), b.androidRank()) })
+	sort.SliceStable(needs, func(i, j int) bool { return needs[i].androidRank() < needs[j].androidRank() })
 	return needs
 }
 

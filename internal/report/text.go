@@ -96,7 +96,7 @@ func (w *textWriter) thread(t *Thread, folded []Recursion) {
 			i, folded = last, folded[1:]
 		}
 		f := &t.Frames[i]
-		w.line(w.frameLine(f, i, w.libraries[f.Module], w.missing[f.Module]))
+		w.line(w.frameLine(f, i+f.Skipped, w.libraries[f.Module], w.missing[f.Module]))
 		if w.full {
 			w.locals(f)
 		}

@@ -143,7 +143,7 @@ func (t *Trace) addSanitizerReport(message string) {
 		return
 	}
 	c := &cursor{pause: context.Background().Err}
-	c.lines = clean(message, c.tick)
+	c.lines = clean(message, nil, c.tick)
 	c.seek(startsSanitizer)
 	inner := &Trace{}
 	parseSanitizer(c, inner)

@@ -17,9 +17,9 @@ type cleaner struct {
 }
 
 // clean makes a few passes over the lines, and copies only those that it must rewrite.
-func clean(text string, tick func() bool) []line {
+func clean(text string, breaks map[int]bool, tick func() bool) []line {
 	c := &cleaner{lines: make([]line, 0, strings.Count(text, "\n")+1), sources: map[string]uint16{}, tick: tick}
-	c.split(text)
+	c.split(text, breaks)
 	c.stripKnownPrefixes()
 	c.stripLearnedPrefixes()
 	c.tidy()
@@ -28,8 +28,8 @@ func clean(text string, tick func() bool) []line {
 }
 
 // split undoes what hides the ends of lines.
-func (c *cleaner) split(text string) {
-	mail, number := isQuotedPrintable(text), int32(0)
+func (c *cleaner) split(text string, breaks map[int]bool) {
+	mail, number, size := isQuotedPrintable(text), int32(0), len(text)
 	for text != "" && c.tick() {
 		number++
 		first, end := number, lineEnd(text, 0)
@@ -37,6 +37,10 @@ func (c *cleaner) split(text string) {
 			number, end = number+1, lineEnd(text, end)
 		}
 		raw := text[:end]
+		for !mail && breaks[size-len(text)+end] && len(raw) < maxJoined {
+			next := lineEnd(text, end)
+			raw, number, end = strings.TrimRight(raw, "\r\n")+text[end:next], number+1, next
+		}
 		if text = text[end:]; mail && strings.Contains(raw, "=") {
 			if decoded, err := io.ReadAll(quotedprintable.NewReader(strings.NewReader(raw))); err == nil {
 				raw = string(decoded)

@@ -160,3 +160,56 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestLinesBrokenAtATerminalsEdge(t *testing.T) {
+	for _, name := range strings.Fields("gdb lldb asan-gcc asan-bare tsan systemd eu-stack valgrind rust-full node-abort") {
+		text := textOf(t, "testdata/"+name+".txt")
+		for _, width := range []int{60, 80} {
+			broken := eachLine(func(_ int, line string) string {
+				for at := width; at < len(line); at += width + 1 {
+					line = line[:at] + "\n" + line[at:]
+				}
+				return line
+			})(text)
+			if got, want := outline(tracesOf(t, broken)), outline(tracesOf(t, text)); got != want {
+				t.Errorf("%s at %d:\n got %s\nwant %s", name, width, got, want)
+			}
+		}
+	}
+}
+
+func TestSkippedFramesKeepTheirNumbers(t *testing.T) {
+	for _, form := range []string{
+		"#%d  0x1%[1]d in f () at a.c:1\n", "  frame #%d: 0x1%[1]d a`f at a.c:1\n", "    #%d 0x1%[1]d in f /a.c:1:2\n", "#%d  0x000000000000001%[1]d f (a + 0x10)\n",
+	} {
+		var out strings.Builder
+		text := fmt.Sprintf(form, 0) + "...\n" + fmt.Sprintf(form, 7) + fmt.Sprintf(form, 8)
+		if err := tracesOf(t, text)[0].WriteText(&out, false); err != nil {
+			t.Fatal(err)
+		}
+		if got := strings.Join(regexp.MustCompile(`#\d+`).FindAllString(out.String(), -1), ""); got != "#0#7#8" {
+			t.Errorf("%s gave %s", text, got)
+		}
+	}
+}
+
+func TestMessagesAndRemarksAreNoPartOfFrames(t *testing.T) {
+	for text, want := range map[string]string{
+		"#0  0x10 in f () from /lib/a.so.1 with hunter2 as the key\n":                                           "f@a.so.1",
+		"frame #0: 0x10 a`f(.block_descriptor=\"hunter2\") at a.m:4\n":                                          "f@a.m:4",
+		"thread 'main' panicked at a.rs:2:5:\nno\n\nCaused by:\n    0: hunter2\n    1: hunter2\n":               "@a.rs:2",
+		"Error: no\n\nCaused by:\n    0: db::open hunter2\n    1: hunter2\n\nStack backtrace:\n   0: a::main\n": "a::main",
+	} {
+		if got := outline(tracesOf(t, text)); strings.Contains(got, "hunter2") || !strings.Contains(got, want) {
+			t.Errorf("%s gave %s", text, got)
+		}
+	}
+}
+
+func TestOnlyFramesThatCanBeLookedUpAskForAFile(t *testing.T) {
+	for text, want := range map[string]int{"#0  0x7f10 in ?? () from /lib/a.so\n": 0, "/lib/a.so(+0x10)[0x7f10]\n/lib/a.so(+0x20)[0x7f20]\n": 1} {
+		if got := tracesOf(t, text)[0].Needs(); len(got) != want {
+			t.Errorf("%s needs %v", text, got)
+		}
+	}
+}

@@ -69,7 +69,7 @@ func parseSystemd(c *cursor, t *Trace) {
 // systemdFrame reads "#0 0x4f name (module + 0x4f)".
 func (t *Trace) systemdFrame(line string, ids map[string]string) {
 	var f report.Frame
-	_, text, _ := cutFrameNumber(line)
+	number, text, _ := cutFrameNumber(line)
 	f.PC, text, _ = cutAddress(text)
 	name, where, _ := cutGroup(text)
 	if file, offset, _ := cutOffset(where); file != "n/a" && file != "" {
@@ -80,6 +80,7 @@ func (t *Trace) systemdFrame(line string, ids map[string]string) {
 		f.Function = name
 	}
 	t.add(f)
+	t.numbered(number)
 }
 
 func isEUThread(line string) bool {
@@ -102,7 +103,9 @@ func parseEUStack(c *cursor, t *Trace) {
 		case isEUThread(line):
 			t.thread(report.Thread{ID: numberAfter(c.take(), "TID"), Crashed: core && len(t.Threads) == 0})
 		case isElfutilsFrame(line):
+			number, _, _ := cutFrameNumber(line)
 			t.euStackFrame(c)
+			t.numbered(number)
 		default:
 			return false
 		}

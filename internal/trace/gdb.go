@@ -26,7 +26,6 @@ type gdbSession struct {
 	next int
 	// currentNumber and currentID name the thread that gdb stopped in, where it said so.
 	currentNumber, currentID int
-	skipped                  bool
 	stoppedName              string
 	// inFrame is set while variables may follow.
 	inFrame bool
@@ -265,8 +264,8 @@ func (s *gdbSession) frame() bool {
 	if last := s.last(); follows && !l.hasPC && !f.Signal && !last.Signal && f.Trust != report.TrustImport {
 		last.Inline, f.PC = true, last.PC
 	}
-	s.skipped = s.skipped || l.number > s.next
 	s.add(f)
+	s.numbered(l.number)
 	s.next, s.inFrame = l.number+1, s.last() != nil
 	return true
 }

@@ -97,6 +97,10 @@ func (l *gdbLine) frame(t *Trace) report.Frame {
 			library, inLibrary = name, true
 		}
 	}
+	if i := strings.LastIndex(library, ".so"); inLibrary && i >= 0 && !strings.Contains(library[i:], "/") {
+		end, _ := cutWord(library[i:]) // What follows is someone's remark.
+		library = library[:i] + end
+	}
 	if inLibrary {
 		f.Module = t.module(strings.TrimPrefix(trimLeft(library), "target:")).Name
 	}

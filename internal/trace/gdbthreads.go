@@ -2,6 +2,7 @@ package trace
 
 import (
 	"slices"
+	"sort"
 
 	"github.com/btfull/btfull/internal/report"
 )
@@ -23,7 +24,7 @@ func (s *gdbSession) settle() {
 			byNumber[t.Number], threads = len(threads), append(threads, t)
 		}
 	}
-	slices.SortStableFunc(threads, func(a, b report.Thread) int { return a.Number - b.Number })
+	sort.SliceStable(threads, func(i, j int) bool { return threads[i].Number < threads[j].Number })
 	stopped := slices.IndexFunc(threads, func(t report.Thread) bool {
 		return s.currentID != 0 && t.ID == int64(s.currentID) || s.currentID == 0 && t.Number == s.currentNumber
 	})
@@ -53,9 +54,6 @@ func (s *gdbSession) settle() {
 	s.markCrashed(stopped)
 	if s.Fault != nil && s.Fault.Name != "SIGABRT" {
 		s.AbortMessage = ""
-	}
-	if s.skipped {
-		s.Notices = append(s.Notices, report.Notice{Text: "the text skips some frames, so those after them have lower numbers here"})
 	}
 }
 

@@ -47,6 +47,7 @@ func parseLLDB(c *cursor, t *Trace) {
 		if number >= next { // else it is shown again, with its source or disassembly
 			next = number + 1
 			t.lldbFrame(trimLeft(strings.TrimPrefix(text, ":")))
+			t.numbered(number)
 		}
 		return true
 	})
@@ -106,7 +107,7 @@ func (t *Trace) lldbFrame(text string) {
 
 // lldbArgumentName returns the name if text starts with "name=".
 func lldbArgumentName(text string) string {
-	n := span(text, func(b byte) bool { return isLetter(b) || isDigit(b) || b == '_' || b == '$' })
+	n := span(text, func(b byte) bool { return isLetter(b) || isDigit(b) || b == '_' || b == '$' || b == '.' })
 	if hasPrefix(text, "=", "(null)=") {
 		return "?"
 	}

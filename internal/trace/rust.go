@@ -28,6 +28,8 @@ func parseRust(c *cursor, t *Trace) {
 		switch {
 		case t.frames == 0 && isRustBacktrace(line), hasPrefix(line, "note: Some details", "note: run with `RUST_BACKTRACE"):
 			c.take()
+		case t.frames == 0 && c.ahead(-1) == "Caused by:": // An error's causes are numbered too.
+			return false
 		case numbered && number > previous && (number == previous+1 || t.frames > 0 && strings.Contains(line, "::")):
 			previous = number
 			t.rustFrame(c)

@@ -77,6 +77,7 @@ func parseSanitizer(c *cursor, t *Trace) {
 			}
 			previous = number
 			t.sanitizerFrame(c.takeFrame(isSanitizerLine, endsSanitizerFrame))
+			t.numbered(number)
 		default:
 			// The heading of a leak starts a trace only where there is none.
 			if !hasPrefix(line, "Direct leak of ", "Indirect leak of ") {

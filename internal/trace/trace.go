@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/btfull/btfull/internal/mangle"
@@ -23,7 +24,7 @@ const (
 )
 
 // ErrNone says that a text holds no trace.
-var ErrNone = errors.New("no backtrace found")
+var ErrNone = errors.New("no backtrace was found")
 
 // Addresses is what a format's addresses point at.
 type Addresses int
@@ -68,8 +69,21 @@ func Parse(ctx context.Context, text string, pause func(context.Context) error) 
 	if len(text) > MaxSize || strings.Count(text, "\n") > maxLines {
 		return nil, fmt.Errorf("text past the limit of %d MiB or %d lines: cut out the part with the trace", MaxSize>>20, maxLines)
 	}
-	c := &cursor{pause: func() error { return pause(ctx) }}
-	c.lines = clean(text, c.tick)
+	rest := func() error { return pause(ctx) }
+	result, err := parse(text, nil, rest)
+	if breaks := terminalBreaks(text); len(breaks) > 0 && (err == nil || errors.Is(err, ErrNone)) {
+		mended, failure := parse(text, breaks, rest)
+		if failure == nil && (err != nil || mended.yield()+min(len(breaks)/convincingBreaks, 1) > result.yield()) {
+			return mended, nil
+		}
+	}
+	return result, err
+}
+
+// parse reads a text as if there were no line ends before the offsets in breaks.
+func parse(text string, breaks map[int]bool, pause func() error) (*Result, error) {
+	c := &cursor{pause: pause}
+	c.lines = clean(text, breaks, c.tick)
 	result, table, frames := &Result{}, formats(), 0
 	c.barren = make([]int, len(table))
 	for !c.done() {
@@ -89,7 +103,7 @@ func Parse(ctx context.Context, text string, pause func(context.Context) error) 
 	case len(result.Traces) == 0:
 		return nil, ErrNone
 	}
-	slices.SortStableFunc(result.Traces, func(a, b *Trace) int { return a.Line - b.Line })
+	sort.SliceStable(result.Traces, func(i, j int) bool { return result.Traces[i].Line < result.Traces[j].Line })
 	result.Unread = c.unread()
 	return result, nil
 }
@@ -172,6 +186,13 @@ func (t *Trace) add(f report.Frame) {
 	}
 	thread := t.current()
 	thread.Frames = append(thread.Frames, f)
+}
+
+// numbered records the number that the text gives the latest frame, where it skips some.
+func (t *Trace) numbered(number int) {
+	if f := t.last(); f != nil {
+		f.Skipped = max(number+1-len(t.current().Frames), 0)
+	}
 }
 
 // last returns the latest stack's latest frame, or nil.
