@@ -243,18 +243,24 @@ func cancelAndContinue(p tab) {
 	p.shows(".frame", "orders.cc:75")
 }
 
+const watchWorker = `const post = Worker.prototype.postMessage;
+	Worker.prototype.postMessage = function (message) { window.worker = this; post.call(this, message) }`
+
 func engineDeath(p tab) {
-	p.run(`const post = Worker.prototype.postMessage;
-		Worker.prototype.postMessage = function (message) { window.worker = this; post.call(this, message) }`)
+	p.run(watchWorker)
 	p.load("done", sampleCore, sampleProgram)
 	p.must(p.Click(".recursion > summary"))
+	p.restartEngine()
+	p.shows(".recursion[open] .frame", "#24")
+}
+
+func (p tab) restartEngine() {
 	// A module that is not one makes the worker throw, as a fault in it would.
 	p.run(`worker.postMessage({module: "broken"})`)
 	p.must(p.Wait("error"))
 	p.shows("#alert", "The engine stopped")
 	p.must(p.Click("#resume"))
 	p.must(p.Wait("done"))
-	p.shows(".recursion[open] .frame", "#24")
 }
 
 func keyboard(p tab) {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/a-h/templ"
@@ -103,17 +104,20 @@ func (h *handler) dumps(w http.ResponseWriter, r *http.Request) error {
 		}
 	}
 	var labels []string
-	chosen := 0
+	chosen, crashes := 0, 0
 	for i, d := range h.session.Dumps() {
 		labels = append(labels, d.Name)
 		if d.Threads > 0 { // A compressed dump is not opened until it is chosen.
 			labels[i] += fmt.Sprintf(": %s, pid %d, %s", cmp.Or(d.Program, "a process"), d.PID, counted(d.Threads, "thread"))
 		}
+		if !d.Combined {
+			crashes++
+		}
 		if d.Chosen {
 			chosen = i
 		}
 	}
-	templ.Handler(dumpChooser(labels, chosen)).ServeHTTP(w, r)
+	templ.Handler(dumpChooser(labels, chosen, crashes)).ServeHTTP(w, r)
 	return nil
 }
 
@@ -134,6 +138,6 @@ func (p *page) modules() (needs []report.Need, used, unused []report.Module) {
 			unused = append(unused, m)
 		}
 	}
-	slices.SortStableFunc(used, func(a, b report.Module) int { return cmp.Compare(p.framesIn[b.Name], p.framesIn[a.Name]) })
+	sort.SliceStable(used, func(i, j int) bool { return p.framesIn[used[j].Name] < p.framesIn[used[i].Name] })
 	return needs, used, unused
 }

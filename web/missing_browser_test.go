@@ -128,6 +128,7 @@ func binaryAlone(p tab) {
 }
 
 func severalDumps(p tab) {
+	p.run(watchWorker)
 	first, second := crashtest.Get(p.t, "gcc-O2", "abort"), crashtest.Get(p.t, "gcc-O2", "segfault")
 	p.load("done", first.Core, second.Core, first.Executable)
 	p.shows("#dumps", "2 crashes")
@@ -137,5 +138,7 @@ func severalDumps(p tab) {
 		p.shows("h1", signal)
 		p.shows("[data-frame]", "main")
 		p.holds(fmt.Sprintf(`document.getElementById("dump").value == %d`, i))
+		p.restartEngine()
+		p.shows("h1", signal)
 	}
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/btfull/btfull/internal/intake"
 	"github.com/btfull/btfull/internal/module"
 	"github.com/btfull/btfull/internal/report"
+	"github.com/btfull/btfull/internal/trace"
 )
 
 // Added says what became of some files.
@@ -91,7 +92,7 @@ func isCore(head []byte) bool {
 // them becomes the chosen one. The error is the context's.
 func (s *Session) Add(ctx context.Context, files []intake.File) (Added, error) {
 	var added Added
-	var members []intake.File
+	var members, strays []intake.File
 	s.chosenRank = 0
 	for i, f := range files {
 		if f.Member {
@@ -102,6 +103,10 @@ func (s *Session) Add(ctx context.Context, files []intake.File) (Added, error) {
 		what, err := s.add(ctx, f, &added)
 		if ctx.Err() != nil {
 			break
+		}
+		if errors.Is(err, trace.ErrNone) {
+			strays = append(strays, f)
+			continue
 		}
 		added.note(f.Name, what, err)
 	}
@@ -116,6 +121,7 @@ func (s *Session) Add(ctx context.Context, files []intake.File) (Added, error) {
 	if len(added.Accepted) > 0 {
 		s.forget()
 	}
+	s.addStrays(ctx, strays, &added)
 	return added, ctx.Err()
 }
 

@@ -30,6 +30,8 @@ type Dump struct {
 	Threads int
 	// Chosen marks the one that Report describes.
 	Chosen bool
+	// Combined marks the traces of a text taken together, which are listed one by one too.
+	Combined bool
 }
 
 // candidate is a process from a dump, or else a finished report that was opened.
@@ -49,6 +51,7 @@ func (s *Session) Dumps() []Dump {
 	dumps := make([]Dump, len(s.candidates))
 	for i, c := range s.candidates {
 		d := Dump{Name: c.dumpFile.Name, Chosen: c.process == s.process && c.opened == s.opened}
+		d.Combined = c.pasted != nil && len(c.pasted.traces) > 1
 		if c.opened != nil {
 			d.Program, d.PID, d.Threads = c.opened.Program, c.opened.PID, len(c.opened.Threads)
 		} else {

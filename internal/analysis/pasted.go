@@ -2,7 +2,6 @@ package analysis
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -63,8 +62,8 @@ func (s *Session) addTraces(ctx context.Context, f intake.File, text io.Reader) 
 }
 
 func errNoTrace() error {
-	return errors.New("not a core dump, executable, library, debug file, link or saved report, and no backtrace was found in it. " +
-		"These are understood: " + trace.Understood())
+	return fmt.Errorf("not a core dump, executable, library, debug file, link or saved report, and %w in it. These are understood: %s",
+		trace.ErrNone, trace.Understood())
 }
 
 // pastedReport describes the chosen traces, with what the files at hand add to them.

@@ -67,6 +67,20 @@ func (s *Session) addPlainText(ctx context.Context, f intake.File, text io.Reade
 	}
 }
 
+// addStrays takes those of the files of no known kind that the crash names as its sources.
+func (s *Session) addStrays(ctx context.Context, strays []intake.File, added *Added) {
+	if len(strays) > 0 && len(added.Accepted) > 0 {
+		_, _ = s.Report(ctx, Lines) // Whoever asks for the report next gets the error.
+	}
+	for _, f := range strays {
+		what, err := "", errNoTrace()
+		if s.sources.isNamed(plainName(f.Name)) {
+			what, err = s.add(ctx, f, added)
+		}
+		added.note(f.Name, what, err)
+	}
+}
+
 // isSavedReport tells our JSON from Apple's crash reports and Docker's logs.
 func isSavedReport(head []byte) bool {
 	has := func(key string) bool { return bytes.Contains(head, []byte(`"`+key+`"`)) }

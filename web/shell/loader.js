@@ -66,7 +66,9 @@ export class Loader {
     this.#job.abort();
     this.#job = new AbortController();
     const { signal } = this.#job;
-    if (this.#engine.dead) {
+    const restarted = this.#engine.dead;
+    const known = this.#files.length;
+    if (restarted) {
       this.#engine = this.#startEngine();
       this.#taken = 0;
     }
@@ -77,6 +79,10 @@ export class Loader {
       const listing = Promise.all([list(this.#listing.signal), this.#listed]).then(([batch]) => this.#remember(batch));
       this.#listed = listing.catch(() => {});
       await listing;
+      // A new engine goes back to the crash on screen, unless further files may bring another.
+      if (restarted && this.#files.length === known) {
+        this.#choice ||= /** @type {HTMLSelectElement | null} */ (document.getElementById("dump"))?.value ?? "";
+      }
       await this.#analyse(signal, fromAddress);
     } catch (error) {
       if (signal.aborted) return;
