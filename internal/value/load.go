@@ -206,7 +206,7 @@ func (l *Loader) fillReference(tree *report.Value, v Value, at position) error {
 // show puts another value in a tree's place, after a prefix.
 func (l *Loader) show(tree *report.Value, prefix string, v Value, at position) {
 	inner := at.inner()
-	inner.from, inner.bases = at.from, new([]cpu.Addr)
+	inner.from, inner.raw, inner.bases = at.from, at.raw, new([]cpu.Addr)
 	declared := tree.Type
 	*tree = l.load(v, inner)
 	tree.Type, tree.Text = declared, prefix+tree.Text

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -42,6 +43,7 @@ type opened struct {
 	session   *analysis.Session
 	locals    map[string]report.Value
 	arguments string
+	frames    []report.Frame
 }
 
 func open(t *testing.T, b crashtest.Build, scenario, function string) opened {
@@ -60,6 +62,7 @@ func open(t *testing.T, b crashtest.Build, scenario, function string) opened {
 	}
 	r, err := o.session.Report(t.Context(), analysis.Lines)
 	check(t, err)
+	o.frames = r.Threads[0].Frames
 	for _, thread := range r.Threads {
 		for i, frame := range thread.Frames {
 			switch frame.Function {
@@ -243,4 +246,15 @@ func TestGo(t *testing.T) {
 		"table": `map[string]int = {["k"] = 1}`, "noTable": "map[int]int(nil)",
 	})
 	expectDoubles(t, o.locals["big"], "map[int]int = ", 100)
+}
+
+func TestRawFieldsOfAReference(t *testing.T) {
+	o := open(t, gnuBuild(), "sound", "sound")
+	frame := slices.IndexFunc(o.frames, func(f report.Frame) bool { return f.Function == "crash" })
+	arguments, _, err := o.session.Variables(t.Context(), 1, frame, analysis.AllValues)
+	check(t, err)
+	raw, err := o.session.Expand(t.Context(), arguments[1].Live.Handle, analysis.Expansion{Raw: true})
+	if err != nil || !strings.Contains(raw.String(), "_M_start") {
+		t.Errorf("%s, %v", raw, err)
+	}
 }
