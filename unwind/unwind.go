@@ -65,6 +65,7 @@ func (w *Walker) Walk(ctx context.Context, regs cpu.Regs) (Stack, error) {
 	}
 	var (
 		frames []Frame
+		before position
 		step   = cpu.Step{Method: cpu.ByContext}
 		// A step may switch stacks, so SP need not rise; but every circle has a step where it does not.
 		fallen = map[position]bool{}
@@ -80,14 +81,18 @@ func (w *Walker) Walk(ctx context.Context, regs cpu.Regs) (Stack, error) {
 		}
 		frames[len(frames)-1].CFA, frames[len(frames)-1].Signal = step.CFA, step.Interrupted
 
-		before, callee := w.position(&state), state.LookupPC()
+		if at := w.position(&state); at.sp != 0 {
+			before = at
+		}
+		callee := state.LookupPC()
 		if state, ok = w.Arch.StateOf(&step.Caller, step.Interrupted); !ok || state.PC == 0 && !state.Exact {
 			return Stack{frames, Outermost}, nil
 		}
 		if state.Callee = callee; w.Complete != nil {
 			w.Complete(&state)
 		}
-		if now := w.position(&state); now.sp <= before.sp {
+		// A frame inside a gap has only an address, which says nothing of circles.
+		if now := w.position(&state); now.sp != 0 && now.sp <= before.sp {
 			if now == before || fallen[now] {
 				return Stack{frames, Corrupt}, nil
 			}

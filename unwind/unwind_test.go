@@ -67,6 +67,7 @@ func TestEnds(t *testing.T) {
 		want    []cpu.Addr
 		end     unwind.End
 	}{
+		"no SP, twice":   {[][2]uint64{{0x400002, 0}, {0x400003, 0x7100}, {0x400002, 0}, {0, 0x7200}}, []cpu.Addr{0x400001, 0x400002, 0x400003, 0x400002}, unwind.Outermost},
 		"another stack":  {[][2]uint64{{0x400002, 0x100}, {0x400003, 0x110}, {0, 0x120}}, []cpu.Addr{0x400001, 0x400002, 0x400003}, unwind.Outermost},
 		"no progress":    {[][2]uint64{{0x400001, 0x7000}}, []cpu.Addr{0x400001}, unwind.Corrupt},
 		"circle":         {[][2]uint64{{0x400002, 0x100}, {0x400003, 0x110}}, []cpu.Addr{0x400001, 0x400002, 0x400003}, unwind.Corrupt},
