@@ -146,6 +146,10 @@ func TestFaultsAbortsAndMutexes(t *testing.T) {
 	try(t, program("thumb", "faults", crashtest.ARM, "gcc", flags), "non-canonical divide/bare "+emulated, wants)
 	try(t, program("arm-static", "faults", crashtest.ARM, "gcc", flags+" -marm -static"), "non-canonical "+emulated, wants)
 
+	try(t, program("unprotected", "faults", crashtest.Native, "gcc", flags+" -fno-stack-protector"), "", []expectation{
+		{"smash", diagnose.StackSmashing, `in smash: its return address was overwritten with 0x7878787878787878`},
+	})
+
 	snapshot := program("gcore", "faults", crashtest.Native, "gcc", flags)
 	snapshot.Gcore = true
 	try(t, snapshot, "", []expectation{wants[4], wants[8], wants[9], wants[10], {"snapshot", diagnose.Deadlock, cycle}, {"healthy", "", ""}})

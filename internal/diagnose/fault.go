@@ -96,6 +96,13 @@ func (p *process) explain(s dump.Signal, frames []unwind.Frame) []report.Finding
 		// A handler that raises its own, blocked, signal gets it back at the faulting instruction.
 		s = dump.Signal{Number: s.Number}
 	}
+	// x86-64 faults on the ret itself when it would go to a non-canonical address.
+	const ret = 0xc3
+	if op, _ := p.reader.Uint(frames[0].PC, 1); p.Arch.Machine == stdelf.EM_X86_64 && op == ret && s.Number == dump.SIGSEGV {
+		if to := p.word(p.sp(&frames[0]), 0); !p.canonical(to) {
+			return found(StackSmashing, "Stack smashing%s: its return address was overwritten with %v.", in(named), report.Addr(to))
+		}
+	}
 	if !s.HasAddress() && (s.Number == dump.SIGSEGV || s.Number == dump.SIGBUS) {
 		addr, stores, ok := p.usedAddress(&frames[0])
 		switch {
