@@ -15,7 +15,7 @@ help:
 	@echo 'make test    install the Debian packages that tests lack, and run them'
 	@echo 'make test-node  test JavaScript frames on Node.js 20, 22 and 24 (needs micromamba)'
 	@echo 'make lint    run golangci-lint, Biome and tsc'
-	@echo 'make bench   time btfull beside gdb and eu-stack (BENCH="-workloads small")'
+	@echo 'make bench   time btfull beside gdb and eu-stack (BENCH="-only jvm")'
 
 include web/site.mk
 

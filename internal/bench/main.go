@@ -1,5 +1,5 @@
 // Bench times btfull, in the terminal and in the page, beside gdb and eu-stack,
-// and checks its frames against gdb's. Run it with make bench.
+// and each feature at two sizes. It prints Markdown tables. Run it with make bench.
 package main
 
 import (
@@ -11,21 +11,26 @@ import (
 	"os"
 	"os/signal"
 	"regexp"
+	"runtime"
+	"slices"
 	"syscall"
+	"time"
 )
 
 type options struct {
-	workloads, tools string
-	runs             int
-	gdb, btfull      string
+	only, tools *regexp.Regexp
+	runs        int
+	patience    time.Duration
+	gdb, btfull string
 }
 
 func main() {
 	log.SetFlags(0)
-	var o options
-	flag.StringVar(&o.workloads, "workloads", "", "`regexp` that picks among small, python, jvm and threads")
-	flag.StringVar(&o.tools, "tools", "", "`regexp` that picks among gdb, eu-stack, terminal and page")
-	flag.IntVar(&o.runs, "runs", 5, "timed runs of each tool, after one to warm up")
+	o := options{only: regexp.MustCompile(""), tools: regexp.MustCompile("")}
+	flag.TextVar(o.only, "only", o.only, "`regexp` that picks among names such as workload/jvm and feature/sym")
+	flag.TextVar(o.tools, "tools", o.tools, "`regexp` that picks among gdb, eu-stack, btfull and page")
+	flag.IntVar(&o.runs, "runs", 3, "runs of each tool")
+	flag.DurationVar(&o.patience, "patience", 20*time.Second, "how long a program may run")
 	flag.StringVar(&o.gdb, "gdb", "gdb", "the gdb to time")
 	flag.StringVar(&o.btfull, "btfull", "bin/btfull", "the btfull to time")
 	flag.Parse()
@@ -39,64 +44,62 @@ func run(o options) error {
 	defer stop()
 	page := &pageTool{}
 	defer page.close()
-	workloads, workloadErr := pick(allWorkloads(), o.workloads, func(w workload) string { return w.name })
-	tools, toolErr := pick(append(commandTools(o), tool{"page", page.measure}), o.tools, func(t tool) string { return t.name })
-	if err := errors.Join(workloadErr, toolErr); err != nil {
-		return err
-	}
-	if o.runs < 1 {
-		return errors.New("-runs must be at least 1")
+	workloads := slices.DeleteFunc(allWorkloads(), func(w workload) bool { return !o.only.MatchString("workload/" + w.name) })
+	features := slices.DeleteFunc(allFeatures(), func(f feature) bool { return !o.only.MatchString("feature/" + f.name) })
+	tools := slices.DeleteFunc(append(commandTools(o), tool{"page", page.measure}), func(t tool) bool { return !o.tools.MatchString(t.name) })
+	if len(workloads)+len(features) == 0 || len(tools) == 0 || o.runs < 1 {
+		return errors.New("-only, -tools and -runs leave nothing to time")
 	}
 	version, err := gdbVersion(ctx, o.gdb)
 	if err != nil {
 		return err
 	}
-	fmt.Printf("%s; medians of %d runs\n", version, o.runs)
+	fmt.Printf("%s; %d processors; medians of %d runs.\n", version, runtime.NumCPU(), o.runs)
 	var failures error
+	if len(workloads) > 0 {
+		printHeading("Workload", "Measure", "Ours", "Peer", "Ratio", "Target", "Met")
+	}
 	for _, w := range workloads {
-		fmt.Printf("\n%s: %s\n", w.name, w.about)
-		if err := bench(ctx, o, w, tools); err != nil {
+		if err := w.bench(ctx, o, tools); err != nil {
 			failures = errors.Join(failures, fmt.Errorf("%s: %w", w.name, err))
+		}
+	}
+	if len(features) > 0 {
+		printHeading("Input", "Measure", "Usual", "Ten times", "Growth")
+	}
+	for _, f := range features {
+		if err := f.bench(ctx, o, page); err != nil {
+			failures = errors.Join(failures, fmt.Errorf("%s: %w", f.name, err))
 		}
 	}
 	return failures
 }
 
-func pick[T any](all []T, pattern string, name func(T) string) ([]T, error) {
-	wanted, err := regexp.Compile(pattern)
-	if err != nil {
-		return nil, err
-	}
-	var picked []T
-	for _, item := range all {
-		if wanted.MatchString(name(item)) {
-			picked = append(picked, item)
-		}
-	}
-	if picked == nil {
-		return nil, fmt.Errorf("nothing matches %q", pattern)
-	}
-	return picked, nil
-}
-
 // bench lets the tools take turns, so that a change in load hits them alike.
-func bench(ctx context.Context, o options, w workload, tools []tool) error {
-	in, err := prepare(ctx, w)
+// The check of the frames comes first, and brings the files into memory.
+func (w workload) bench(ctx context.Context, o options, tools []tool) error {
+	crash, err := w.crash(ctx)
 	if err != nil {
 		return err
 	}
-	wrongFrames := checkFrames(ctx, o.btfull, in.Crash)
+	in, err := withFiles(ctx, crash)
+	if err != nil {
+		return err
+	}
+	wrongFrames := checkFrames(ctx, o.btfull, crash)
 	var results table
-	for round := range o.runs + 1 {
+	for range o.runs {
 		for _, t := range tools {
+			if results.median(t.name).stopped {
+				continue
+			}
 			samples, err := t.measure(ctx, in)
 			if err != nil {
 				return errors.Join(wrongFrames, fmt.Errorf("%s: %w", t.name, err))
 			}
-			if round > 0 {
-				results.add(samples)
-			}
+			results.add(samples...)
 		}
 	}
-	return errors.Join(wrongFrames, results.print(os.Stdout))
+	results.printTargets(w)
+	return wrongFrames
 }

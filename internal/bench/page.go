@@ -25,6 +25,9 @@ const stopwatch = `(() => {
 	return true;
 })()`
 
+// pickingTime passes between the page's start and the drop. Nobody finds their files faster.
+const pickingTime = time.Second
+
 // pageTool times the site in a Chromium that it starts when first needed.
 type pageTool struct {
 	dir     string
@@ -50,32 +53,50 @@ func (p *pageTool) close() {
 	_ = os.RemoveAll(p.dir) // It is only a temporary directory.
 }
 
-// measure drops the files on a new tab whose engine is ready.
-func (p *pageTool) measure(ctx context.Context, in input) ([]sample, error) {
+// tab calls use with a new tab whose engine is ready.
+func (p *pageTool) tab(ctx context.Context, use func(*browsertest.Page) error) error {
 	if err := p.start(ctx); err != nil {
-		return nil, err
+		return err
 	}
 	page, err := p.browser.Open()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer page.Close()
+	time.Sleep(pickingTime)
+	return use(page)
+}
+
+// drop returns how long the page took to reach each state.
+func drop(page *browsertest.Page, files []string) (frames, done time.Duration, err error) {
 	if _, err := browsertest.Eval[bool](page, stopwatch); err != nil {
-		return nil, err
+		return 0, 0, err
 	}
-	if err := page.Drop(in.drop...); err != nil {
-		return nil, err
+	if err := page.Drop(files...); err != nil {
+		return 0, 0, err
 	}
 	if err := page.Wait("done"); err != nil {
-		return nil, err
+		return 0, 0, err
 	}
 	reached, err := browsertest.Eval[map[string]float64](page, "reached")
-	peak := largestRenderer(strconv.Itoa(os.Getpid()))
-	var samples []sample
-	for _, state := range []string{"frames", "done"} {
-		samples = append(samples, sample{name: "page: " + state, elapsed: time.Duration(reached[state] * float64(time.Millisecond))})
-	}
-	samples[len(samples)-1].peak = peak
+	return milliseconds(reached["frames"]), milliseconds(reached["done"]), err
+}
+
+func milliseconds(n float64) time.Duration { return time.Duration(n * float64(time.Millisecond)) }
+
+func (p *pageTool) measure(ctx context.Context, in input) (samples []sample, err error) {
+	err = p.tab(ctx, func(page *browsertest.Page) error {
+		frames, done, err := drop(page, in.drop)
+		if err != nil {
+			return err
+		}
+		engine, err := page.EngineMemory()
+		samples = []sample{
+			{name: "frames", elapsed: frames, peak: engine},
+			{name: "done", elapsed: done, peak: largestRenderer(strconv.Itoa(os.Getpid()))},
+		}
+		return err
+	})
 	return samples, err
 }
 

@@ -3,9 +3,8 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"slices"
-	"text/tabwriter"
+	"strings"
 	"time"
 )
 
@@ -15,15 +14,30 @@ type sample struct {
 	elapsed time.Duration
 	// peak is the most memory in use, in bytes, or 0 if it was not measured.
 	peak int64
+	// stopped marks a program that was not waited for.
+	stopped bool
 }
 
-// table holds one workload's samples.
+func (s sample) time() string {
+	switch {
+	case s.stopped:
+		return fmt.Sprintf("over %.0f s", s.elapsed.Seconds())
+	case s.elapsed < time.Second:
+		return fmt.Sprintf("%d ms", s.elapsed.Milliseconds())
+	default:
+		return fmt.Sprintf("%.2f s", s.elapsed.Seconds())
+	}
+}
+
+func (s sample) memory() string { return fmt.Sprintf("%d MiB", s.peak>>20) }
+
+// table holds samples by name.
 type table struct {
 	names   []string
 	samples map[string][]sample
 }
 
-func (t *table) add(samples []sample) {
+func (t *table) add(samples ...sample) {
 	if t.samples == nil {
 		t.samples = map[string][]sample{}
 	}
@@ -35,39 +49,58 @@ func (t *table) add(samples []sample) {
 	}
 }
 
-func median[T cmp.Ordered](samples []sample, field func(sample) T) T {
-	values := make([]T, len(samples))
-	for i, s := range samples {
-		values[i] = field(s)
+// median returns the run of middle length, or a sample with no name if there was none.
+func (t *table) median(name string) sample {
+	runs := slices.SortedFunc(slices.Values(t.samples[name]), func(a, b sample) int { return cmp.Compare(a.elapsed, b.elapsed) })
+	if len(runs) == 0 {
+		return sample{}
 	}
-	slices.Sort(values)
-	return values[len(values)/2]
+	return runs[len(runs)/2]
 }
 
-func (t *table) seconds(name string) float64 {
-	return median(t.samples[name], func(s sample) time.Duration { return s.elapsed }).Seconds()
+func printRow(cells ...string) { fmt.Println("| " + strings.Join(cells, " | ") + " |") }
+
+func printHeading(cells ...string) {
+	fmt.Println()
+	printRow(cells...)
+	fmt.Println(strings.Repeat("|---", len(cells)) + "|")
 }
 
-func (t *table) speed(name, peer string) string {
-	if t.samples[peer] == nil {
-		return "-"
+// printTargets sets each of our measures beside its peer's.
+func (t *table) printTargets(w workload) {
+	gdb, euStack := t.median("gdb"), t.median("eu-stack")
+	row := func(measure, ours string, peer sample, theirs string, ratio, target float64) {
+		cells := []string{w.name, measure, ours, "", "", "", ""}
+		if peer.name != "" {
+			cells[3], cells[4] = peer.name+" "+theirs, fmt.Sprintf("%.1f×", ratio)
+		}
+		if peer.stopped {
+			cells[4] = "over " + cells[4]
+		}
+		if peer.name != "" && target > 0 {
+			cells[5], cells[6] = fmt.Sprintf("%.0f×", target), map[bool]string{true: "yes", false: "**no**"}[ratio >= target]
+		}
+		printRow(cells...)
 	}
-	return fmt.Sprintf("%.2f×", t.seconds(peer)/t.seconds(name))
-}
-
-func (t *table) memory(name string) string {
-	peak := median(t.samples[name], func(s sample) int64 { return s.peak })
-	if peak == 0 {
-		return "-"
+	speed := func(measure, name string, peer sample, target float64) {
+		if s := t.median(name); s.name != "" {
+			row(measure, s.time(), peer, peer.time(), float64(peer.elapsed)/float64(s.elapsed), target)
+		}
 	}
-	return fmt.Sprintf("%d MiB", peak>>20)
-}
-
-func (t *table) print(w io.Writer) error {
-	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', tabwriter.AlignRight)
-	fmt.Fprintln(columns, "\ttime\tspeed of gdb\tspeed of eu-stack\tpeak memory\t")
-	for _, name := range t.names {
-		fmt.Fprintf(columns, "%s\t%.3f s\t%s\t%s\t%s\t\n", name, t.seconds(name), t.speed(name, "gdb"), t.speed(name, "eu-stack"), t.memory(name))
+	memory := func(measure, name string, target float64) {
+		if s := t.median(name); s.name != "" && w.memory > 0 {
+			row(measure, s.memory(), gdb, gdb.memory(), float64(gdb.peak)/float64(s.peak), target)
+		}
 	}
-	return columns.Flush()
+	plainTarget := 1.0
+	if euStack.elapsed > time.Second {
+		plainTarget = 2
+	}
+	speed("`btfull --full`", "btfull --full", gdb, 3)
+	speed("`btfull`", "btfull", euStack, plainTarget)
+	speed("page, `frames`", "frames", gdb, w.frames)
+	speed("page, `done`", "done", gdb, w.done)
+	memory("memory, `btfull --full`", "btfull --full", w.memory)
+	memory("memory, wasm", "frames", w.memory)
+	memory("memory, whole tab", "done", 0)
 }

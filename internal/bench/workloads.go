@@ -14,16 +14,22 @@ import (
 )
 
 type workload struct {
-	name, about string
-	crash       func(context.Context) (crashtest.Crash, error)
+	name  string
+	crash func(context.Context) (crashtest.Crash, error)
+	// frames, done and memory are how many times better than gdb btfull has to be, or 0.
+	frames, done, memory float64
 }
 
 func allWorkloads() []workload {
 	return []workload{
-		{"small", "a small C program", scenario("gcc-O2", "segfault")},
-		{"python", "python3.11-dbg", crashtest.Python},
-		{"jvm", "the JVM with openjdk-17-dbg", crashtest.JVM},
-		{"threads", "2,000 threads", scenario("gcc-O2", "many-threads")},
+		{name: "c", crash: scenario("gcc-O2", "segfault")},
+		{name: "c++", crash: scenario("g++-O2", "throw")},
+		{name: "python", crash: crashtest.Python, frames: 2, done: 1},
+		{name: "jvm", crash: crashtest.JVM, frames: 10, done: 2, memory: 3},
+		{name: "rados", crash: crashtest.Rados, frames: 10, done: 2, memory: 3},
+		{name: "threads", crash: scenario("gcc-O2", "many-threads"), frames: 2, done: 1},
+		{name: "5GiB", crash: scenario("gcc-O2", "large")},
+		{name: "overflow", crash: scenario("gcc-O2", "deep-overflow")},
 	}
 }
 
@@ -47,11 +53,7 @@ type input struct {
 
 var sharedLibraryLine = regexp.MustCompile(`(?m)^0x.* (/\S+)$`)
 
-func prepare(ctx context.Context, w workload) (input, error) {
-	crash, err := w.crash(ctx)
-	if err != nil {
-		return input{}, err
-	}
+func withFiles(ctx context.Context, crash crashtest.Crash) (input, error) {
 	listing, err := crash.GDB(ctx, "info sharedlibrary")
 	if err != nil {
 		return input{}, err
@@ -91,7 +93,6 @@ func checkFrames(ctx context.Context, btfull string, crash crashtest.Crash) erro
 		return err
 	}
 	result := compare.Threads(gdb, ours.Threads)
-	fmt.Println(result.Summary())
 	if result.Agreement() < compare.Required {
 		return fmt.Errorf("the frames differ from gdb's: %v", &result)
 	}

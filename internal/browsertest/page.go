@@ -1,11 +1,13 @@
 package browsertest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
@@ -14,6 +16,7 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/cdproto/target"
 	"github.com/chromedp/chromedp"
 )
@@ -28,6 +31,7 @@ type Page struct {
 
 	mu       sync.Mutex
 	requests []string
+	engine   *chromedp.Target // the first worker
 }
 
 // Open loads the site in a new tab and waits until the engine is ready.
@@ -71,6 +75,9 @@ func (p *Page) watchWorker(ctx context.Context, worker *chromedp.Target, info *t
 	if info.Type == "service_worker" {
 		return nil // It would not answer while it is paused.
 	}
+	p.mu.Lock()
+	p.engine = cmp.Or(p.engine, worker)
+	p.mu.Unlock()
 	events := cdp.Events(ctx, worker, network.RequestWillBeSent)
 	go func() {
 		for event, err := range events {
@@ -82,6 +89,18 @@ func (p *Page) watchWorker(ctx context.Context, worker *chromedp.Target, info *t
 	}()
 	_, err := cdp.Call(ctx, worker, network.Enable, network.EnableParams{})
 	return err
+}
+
+// EngineMemory returns the size of the engine's WebAssembly memory, which never shrinks.
+func (p *Page) EngineMemory() (int64, error) {
+	p.mu.Lock()
+	engine := p.engine
+	p.mu.Unlock()
+	size, err := cdp.Call(p.ctx, engine, runtime.Evaluate, runtime.EvaluateParams{Expression: "engineMemory.buffer.byteLength"})
+	if err != nil {
+		return 0, err
+	}
+	return strconv.ParseInt(string(size.Result.Value), 10, 64)
 }
 
 // Requests returns the address of every request of the page and its workers.

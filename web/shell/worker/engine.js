@@ -15,7 +15,9 @@ export function runEngine() {
   /** @param {WebAssembly.Module} module */
   async function start(module) {
     const go = new Go();
-    const exited = go.run(await WebAssembly.instantiate(module, go.importObject));
+    const instance = await WebAssembly.instantiate(module, go.importObject);
+    Object.assign(self, { engineMemory: instance.exports.mem }); // for the benchmark
+    const exited = go.run(instance);
     postMessage({ started: true });
     await exited;
     die("it ran out of memory or met a fault of its own; the browser's console has the details");
