@@ -1,10 +1,12 @@
 .DEFAULT_GOAL := help
-.PHONY: help build test test-node lint lint-go lint-js bench
+.PHONY: help build test test-node fuzz lint lint-go lint-js bench
 
 GOLANGCI_VERSION := 2.12.2
 GOLANGCI := bin/golangci-lint-$(GOLANGCI_VERSION)/bin/golangci-lint
 BENCH_GDB := bin/gdb-18/bin/gdb
 OTHER_NODES := bin/node-20/bin/node bin/node-22/bin/node bin/node-24/bin/node
+FUZZTIME := 1m
+FUZZ := ./...
 HAVE_MICROMAMBA := $(shell command -v micromamba)
 
 help:
@@ -14,6 +16,7 @@ help:
 	@echo 'make release pack the site, btfull.html and the terminal program into release/'
 	@echo 'make test    install the Debian packages that tests lack, and run them'
 	@echo 'make test-node  test JavaScript frames on Node.js 20, 22 and 24 (needs micromamba)'
+	@echo 'make fuzz    run each fuzz target in turn (FUZZTIME=1m FUZZ=./elf/...)'
 	@echo 'make lint    run golangci-lint, Biome and tsc'
 	@echo 'make bench   time btfull beside gdb and eu-stack (BENCH="-only jvm")'
 
@@ -29,6 +32,9 @@ test: node_modules/.package-lock.json
 
 test-node: $(OTHER_NODES)
 	BTFULL_NODES="$(abspath $^)" go test -count=1 ./internal/analysis -run JavaScript
+
+fuzz:
+	scripts/fuzz $(FUZZTIME) $(FUZZ)
 
 bin/node-%/bin/node:
 	micromamba create -q -y -p $(abspath $(@D)/..) -c conda-forge nodejs=$*
