@@ -20,18 +20,21 @@ help:
 	@echo 'make lint    run golangci-lint, Biome and tsc'
 	@echo 'make bench   time btfull beside gdb and eu-stack (BENCH="-only jvm")'
 
+# With this and -trimpath, tests, tools and releases share one compilation of each package.
+export CGO_ENABLED := 0
+
 include web/site.mk
 
 build:
-	CGO_ENABLED=0 go build -trimpath -o bin/btfull ./cmd/btfull
+	go build -trimpath -o bin/btfull ./cmd/btfull
 
 # Go's test cache cannot see a change in the tools and programs that tests run.
 test: node_modules/.package-lock.json
 	scripts/install-packages scripts/test-packages.txt
-	go test -count=1 ./...
+	go test -trimpath -count=1 -timeout=20m ./...
 
 test-node: $(OTHER_NODES)
-	BTFULL_NODES="$(abspath $^)" go test -count=1 ./internal/analysis -run JavaScript
+	BTFULL_NODES="$(abspath $^)" go test -trimpath -count=1 ./internal/analysis -run JavaScript
 
 fuzz:
 	scripts/fuzz $(FUZZTIME) $(FUZZ)

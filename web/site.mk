@@ -12,11 +12,11 @@ check-generated:
 
 dist:
 	rm -rf dist
-	go run ./cmd/site -o dist
+	go run -trimpath ./cmd/site -o dist
 
 serve:
 	rm -rf dist
-	go run ./cmd/site -o dist -serve $(ADDRESS)
+	go run -trimpath ./cmd/site -o dist -serve $(ADDRESS)
 
 release: dist
 	rm -rf release
@@ -24,7 +24,7 @@ release: dist
 	cp dist/btfull.html release/
 	cp -R dist release/btfull-site
 	set -e; for platform in $(PLATFORMS); do \
-		CGO_ENABLED=0 GOOS=$${platform%-*} GOARCH=$${platform#*-} \
+		GOOS=$${platform%-*} GOARCH=$${platform#*-} \
 			go build -trimpath -ldflags='-s -w' -o release/btfull-$$platform/ ./cmd/btfull; \
 	done
 	set -e; cd release; for name in site $(PLATFORMS); do \

@@ -20,7 +20,7 @@ func TestMain(m *testing.M) {
 		log.Fatal(err)
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	build := crashtest.Command(context.Background(), "go", "build", "-o", dir, "github.com/btfull/btfull/cmd/btfull")
+	build := crashtest.Command(context.Background(), "go", "build", "-trimpath", "-o", dir, "github.com/btfull/btfull/cmd/btfull")
 	if out, err := build.CombinedOutput(); err != nil {
 		log.Panicf("building btfull: %v\n%s", err, out)
 	}
