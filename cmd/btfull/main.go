@@ -190,11 +190,14 @@ func analyse(ctx context.Context, opts options, stdin io.Reader, stdout io.Write
 	} else if err != nil {
 		return err
 	}
-	if r, err = session.WithValues(ctx, r, func(*report.Thread, int) analysis.Values { return opts.values() }); err != nil {
-		return err
-	}
 	for _, notice := range r.Notices {
 		complain(notice)
+	}
+	if !opts.json && !opts.shares() {
+		return session.WriteText(ctx, stdout, r, opts.values())
+	}
+	if r, err = session.WithValues(ctx, r, func(*report.Thread, int) analysis.Values { return opts.values() }); err != nil {
+		return err
 	}
 	return opts.write(ctx, stdout, r, session.View(), complain)
 }

@@ -33,11 +33,8 @@ func (o *options) checkOutput() error {
 }
 
 func (o *options) write(ctx context.Context, w io.Writer, r *report.Report, view report.View, tell func(any)) error {
-	switch {
-	case o.json:
+	if o.json {
 		return r.WriteJSON(w)
-	case !o.shares():
-		return r.WriteText(w, o.full)
 	}
 	r, view = permalink.Share(r, view, o.choices)
 	if leftOut := r.LeftOut.String(); leftOut != "" {

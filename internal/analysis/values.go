@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"context"
+	"io"
 	"slices"
 
 	"github.com/btfull/btfull/elf/dwarf"
@@ -29,29 +30,50 @@ const (
 // variables that want asks for in each frame. They carry no handles. A report
 // that was opened has all that it ever will, and comes back as it is.
 func (s *Session) WithValues(ctx context.Context, r *report.Report, want func(t *report.Thread, frame int) Values) (*report.Report, error) {
-	c := s.crash
-	if c == nil || c.calls == nil || s.opened != nil {
+	load := s.valueLoader(ctx)
+	if load == nil {
 		return r, nil
 	}
 	loaded := *r
 	loaded.Threads = slices.Clone(r.Threads)
-	loader := value.NewLoader(pretty.New())
 	for i := range loaded.Threads {
 		s.progress("Reading variables", int64(i), int64(len(loaded.Threads)))
 		t := &loaded.Threads[i]
 		t.Frames = slices.Clone(t.Frames)
-		stack := c.liveStack(ctx, t.Number)
-		for j := range min(len(t.Frames), len(stack.places)) {
+		for j := range t.Frames {
 			if j%256 == 0 && ctx.Err() != nil {
 				return nil, ctx.Err()
 			}
-			amount := want(&r.Threads[i], j)
-			if t.Frames[j].Args, t.Frames[j].Locals = stack.variables(loader, j, amount); amount == AllValues {
-				t.Frames[j].Source = stack.scriptSource(j, 0)
-			}
+			load(t, j, &t.Frames[j], want(&r.Threads[i], j))
 		}
 	}
 	return &loaded, ctx.Err()
+}
+
+// WriteText prints a report that this session made last, and reads each frame's variables on the way.
+func (s *Session) WriteText(ctx context.Context, w io.Writer, r *report.Report, amount Values) error {
+	load := s.valueLoader(ctx)
+	return r.WriteTextWith(w, amount == AllValues, func(t *report.Thread, index int, f *report.Frame) {
+		if load != nil {
+			load(t, index, f, amount)
+		}
+	})
+}
+
+// valueLoader returns what gives a frame its variables, or nil where there is no dump to read.
+func (s *Session) valueLoader(ctx context.Context) func(t *report.Thread, index int, f *report.Frame, amount Values) {
+	c := s.crash
+	if c == nil || c.calls == nil || s.opened != nil {
+		return nil
+	}
+	loader := value.NewLoader(pretty.New())
+	return func(t *report.Thread, index int, f *report.Frame, amount Values) {
+		if stack := c.liveStack(ctx, t.Number); index < len(stack.places) {
+			if f.Args, f.Locals = stack.variables(loader, index, amount); amount == AllValues {
+				f.Source = stack.scriptSource(index, 0)
+			}
+		}
+	}
 }
 
 // liveStack is a thread's frames, as the reader of values needs them.

@@ -11,9 +11,14 @@ import (
 )
 
 // WriteText prints the report as gdb's "thread apply all bt", or "bt full".
-func (r *Report) WriteText(w io.Writer, full bool) error {
+func (r *Report) WriteText(w io.Writer, full bool) error { return r.WriteTextWith(w, full, nil) }
+
+// WriteTextWith is WriteText, but lets load complete a copy of each frame as it is
+// printed, so that no frame's values need be kept.
+func (r *Report) WriteTextWith(w io.Writer, full bool, load func(t *Thread, index int, f *Frame)) error {
 	out := bufio.NewWriterSize(w, 64<<10)
 	text := newTextWriter(r, out, full)
+	text.load = load
 	text.header()
 	for i := range r.Threads {
 		text.line("")
@@ -29,13 +34,14 @@ type textWriter struct {
 	*Report
 	out  io.StringWriter // one that keeps its first error, or has none
 	full bool
+	load func(t *Thread, index int, f *Frame) // may be nil
 	// libraries has the path of each module that gdb would name after "from".
 	libraries map[string]string
 	missing   map[string]bool
 }
 
 func newTextWriter(r *Report, out io.StringWriter, full bool) *textWriter {
-	w := &textWriter{r, out, full, map[string]string{}, map[string]bool{}}
+	w := &textWriter{r, out, full, nil, map[string]string{}, map[string]bool{}}
 	for _, m := range r.Modules {
 		w.missing[m.Name] = m.LacksFile()
 		if !m.Main && (strings.Contains(m.Path, "/") || r.Kind == KindText) { // the vDSO is no file
@@ -89,13 +95,16 @@ func (w *textWriter) attachments() {
 // thread prints a stack, with only the first and last turn of each run in folded.
 func (w *textWriter) thread(t *Thread, folded []Recursion) {
 	w.line(t.heading())
+	f := new(Frame)
 	for i := 0; i < len(t.Frames); i++ {
 		if len(folded) > 0 && i == folded[0].Start+folded[0].Period {
 			last := folded[0].End() - folded[0].Period
 			w.line(fmt.Sprintf("... %d more frames of the same recursion ...", last-i))
 			i, folded = last, folded[1:]
 		}
-		f := &t.Frames[i]
+		if *f = t.Frames[i]; w.load != nil {
+			w.load(t, i, f)
+		}
 		w.line(w.frameLine(f, i+f.Skipped, w.libraries[f.Module], w.missing[f.Module]))
 		if w.full {
 			w.locals(f)
@@ -288,7 +297,11 @@ func (v *Value) write(b *strings.Builder) {
 // Printable spells out in octal whatever a terminal would obey instead of
 // show: control characters, changes of direction, and bytes that are not UTF-8.
 func Printable(text string) string {
-	if strings.IndexFunc(text, isUnprintable) < 0 {
+	plain := 0
+	for plain < len(text) && ' ' <= text[plain] && text[plain] <= '~' {
+		plain++
+	}
+	if strings.IndexFunc(text[plain:], isUnprintable) < 0 {
 		return text
 	}
 	var b strings.Builder
