@@ -6,7 +6,6 @@ import (
 	"debug/elf"
 	"fmt"
 	"math"
-	"slices"
 	"sort"
 	"strings"
 	"sync"
@@ -90,9 +89,35 @@ func (f *File) Symbols() (*Symbols, error) {
 	if err != nil {
 		return t, fmt.Errorf("symbol table: %w", err)
 	}
-	t.byAddr = f.decodeSymbols(raw)
-	slices.SortFunc(t.byAddr, func(a, b symbol) int { return cmp.Compare(a.addr, b.addr) })
+	t.byAddr = sortedByAddr(f.decodeSymbols(raw))
 	return t, nil
+}
+
+// sortedByAddr is a radix sort, as comparing would take most of a small crash's time.
+func sortedByAddr(symbols []symbol) []symbol {
+	const digitBits = 11
+	const digits = 1 << digitBits
+	var differing Addr
+	for i := range symbols {
+		differing |= symbols[i].addr ^ symbols[0].addr
+	}
+	spare := make([]symbol, len(symbols))
+	for shift := 0; differing>>shift != 0; shift += digitBits {
+		var starts [digits + 1]uint32
+		for i := range symbols {
+			starts[symbols[i].addr>>shift%digits+1]++
+		}
+		for digit := range digits {
+			starts[digit+1] += starts[digit]
+		}
+		for i := range symbols {
+			next := &starts[symbols[i].addr>>shift%digits]
+			spare[*next] = symbols[i]
+			*next++
+		}
+		symbols, spare = spare, symbols
+	}
+	return symbols
 }
 
 func (f *File) decodeSymbols(raw []byte) []symbol {
@@ -202,26 +227,16 @@ func (t *Symbols) Named(name string) (Symbol, bool) {
 	if len(t.byAddr) == 0 || name == "" {
 		return Symbol{}, false
 	}
-	// Linkers store a name inside any longer one that ends with it, so every match is a candidate.
-	var offsets []uint32
-	names, wanted := t.allNames(), []byte(name)
-	for at := 0; ; at++ {
-		i := bytes.Index(names[at:], wanted)
-		if i < 0 {
-			break
-		}
-		at += i
-		if rest := names[at+len(wanted):]; bytes.HasPrefix(rest, []byte{0}) || bytes.HasPrefix(rest, []byte("@@")) {
-			offsets = append(offsets, uint32(at))
-		}
-	}
-	if len(offsets) == 0 {
-		return Symbol{}, false
-	}
 	var best Symbol
-	for _, s := range t.byAddr {
-		if _, found := slices.BinarySearch(offsets, s.name); found {
-			if best = t.expand(s); best.Global {
+	names := t.allNames()
+	for i := range t.byAddr {
+		s := &t.byAddr[i]
+		end := uint64(s.name) + uint64(len(name))
+		if end >= uint64(len(names)) || names[end] != 0 && names[end] != '@' || string(names[s.name:end]) != name {
+			continue
+		}
+		if names[end] == 0 || bytes.HasPrefix(names[end:], []byte("@@")) {
+			if best = t.expand(*s); best.Global {
 				break
 			}
 		}

@@ -296,8 +296,8 @@ func largeCompressedDWARF(p tab) {
 	}
 	p.load("done", sampleCore, filepath.Join(pad.Dir, "orders"))
 	p.shows(".frame", "shop::Coupon::apply (cents=2400, this=0x0) at orders.cc:16")
-	// The engine's script is fetched once for the engine and once for each inflater.
-	if scripts := slices.DeleteFunc(p.Requests(), func(a string) bool { return !strings.HasPrefix(a, "blob:") }); len(scripts) < 2 {
+	// The engine's script is fetched for the engine, for its rehearsal and for each inflater.
+	if scripts := slices.DeleteFunc(p.Requests(), func(a string) bool { return !strings.HasPrefix(a, "blob:") }); len(scripts) < 3 {
 		p.t.Errorf("no inflater was started: %q", scripts)
 	}
 }

@@ -99,9 +99,13 @@ func (h *handler) analyse(detail analysis.Detail) http.HandlerFunc {
 		if old := h.latest.Load(); detail == analysis.Names && old != nil && crashID(old.Report, view) == crash && old.hasLines {
 			return
 		}
-		o := newOutline(result)
+		// Without a dump, both details are one report.
+		o := h.latest.Load()
+		if o == nil || o.Report != result {
+			o = newOutline(result)
+			o.hasDump = detail == analysis.Lines && h.session.HasDump()
+		}
 		if detail == analysis.Lines {
-			o.hasDump = h.session.HasDump()
 			h.settled.Store(o)
 		}
 		h.latest.Store(o)
@@ -111,7 +115,10 @@ func (h *handler) analyse(detail analysis.Detail) http.HandlerFunc {
 // crashID tells one dump from another, whatever other files there are. Links to
 // one crash differ in their view and in what they hold.
 func crashID(r *report.Report, view report.View) string {
-	id := fmt.Sprintf("%d-%d", r.PID, len(r.Threads))
+	id := strconv.FormatInt(r.PID, 10)
+	if r.Kind == report.KindText || r.LeftOut != nil { // a dump's first report may lack threads
+		id += "-" + strconv.Itoa(len(r.Threads))
+	}
 	if len(r.Threads) > 0 && len(r.Threads[0].Frames) > 0 {
 		frames := r.Threads[0].Frames
 		id += "-" + frames[0].PC.String()

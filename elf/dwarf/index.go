@@ -152,6 +152,7 @@ func (d *Data) Prefetch(ctx context.Context, pcs []elf.Addr) error {
 	}
 	wanted := d.index.owners(pcs)
 	d.hintUnits(wanted)
+	d.hintTables(wanted, &d.abbrev, &d.line, &d.str, &d.rngLists, &d.ranges, &d.lineStr, &d.strOffsets, &d.addr)
 	for _, off := range wanted {
 		if u, err := d.unitAt(off); err == nil {
 			_, _ = u.whole().readFunctions(ctx)
@@ -164,11 +165,17 @@ func (d *Data) Prefetch(ctx context.Context, pcs []elf.Addr) error {
 	return nil
 }
 
-// Hint tells the sections what lookups of pcs will read, as far as
-// .debug_aranges knows. It is for compressed sections, which then start to inflate.
+// Hint starts to inflate the units that hold pcs, as far as .debug_aranges knows
+// them. They take longest, and other sections would compete with the caller's work.
 func (d *Data) Hint(pcs []elf.Addr) {
 	d.readAranges()
 	d.hintUnits(d.index.owners(pcs))
+}
+
+// HintLocations starts to inflate the tables that locate the variables at pcs.
+func (d *Data) HintLocations(pcs []elf.Addr) {
+	d.readAranges()
+	d.hintTables(d.index.owners(pcs), &d.loc, &d.locLists)
 }
 
 // owners returns the sorted offsets of the units that are known to hold pcs.
@@ -198,10 +205,16 @@ func (d *Data) hintUnits(offsets []uint64) {
 		ranges[i] = blob.Range{Off: int64(off), Len: int64(min(end-off, maxUnitHint))}
 	}
 	d.info.hint(ranges...)
-	// Linkers join every section in the same order, so the last unit's tables
-	// lie about as far into theirs. One byte there starts their inflation.
+}
+
+// hintTables relies on linkers joining every section in the same order: the last
+// unit's tables lie about as far into theirs. One byte there starts their inflation.
+func (d *Data) hintTables(offsets []uint64, tables ...*section) {
+	if len(offsets) == 0 {
+		return
+	}
 	share := float64(offsets[len(offsets)-1]) / float64(d.info.size())
-	for _, s := range []*section{&d.abbrev, &d.line, &d.str, &d.rngLists, &d.ranges, &d.lineStr, &d.strOffsets, &d.addr} {
+	for _, s := range tables {
 		s.hint(blob.Range{Off: int64(share * float64(s.size())), Len: 1})
 	}
 }

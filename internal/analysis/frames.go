@@ -3,6 +3,7 @@ package analysis
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"sync"
 
 	"github.com/btfull/btfull/internal/module"
@@ -33,13 +34,18 @@ func (c *crash) report(ctx context.Context, detail Detail) (*report.Report, erro
 	for _, m := range c.modules.Modules {
 		r.Modules = append(r.Modules, m.Report())
 	}
-	r.Threads = make([]report.Thread, len(p.Threads))
+	r.Threads = make([]report.Thread, len(c.stacks))
 	for i, stack := range c.stacks {
 		t := &p.Threads[i]
 		r.Threads[i] = report.Thread{
 			Number: i + 1, ID: t.ID, Name: t.Name, Crashed: t.Crashed,
 			Frames: reportFrames(stack.Frames, c.placesOf(ctx, stack.Frames, calls, tailCalls), calls), End: c.end(stack),
 		}
+	}
+	if left := len(p.Threads) - len(c.stacks); left > 0 {
+		// Findings wait too: they draw on every thread.
+		r.Notices = []report.Notice{{Text: fmt.Sprintf("%d more threads have yet to be unwound.", left)}}
+		return r, ctx.Err()
 	}
 	r.Findings = c.findings(ctx, r)
 	for _, l := range c.languages {

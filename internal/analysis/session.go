@@ -30,6 +30,7 @@ type Detail int
 // The levels of detail. Each costs more than the one before, and reuses its work.
 const (
 	// Names reads unwind tables and symbol tables, and waits for no other DWARF.
+	// Of hundreds of threads, it has the crashed one and a few more.
 	Names Detail = iota
 	// Lines adds files, lines, inlined calls and tail calls.
 	Lines
@@ -99,10 +100,11 @@ func (s *Session) describe(ctx context.Context, detail Detail) (*report.Report, 
 		s.seekByName(ctx)
 		c := &crash{process: s.process, modules: module.NewSet(s.process, &s.pool), progress: s.progress}
 		c.modules.UseSymbolFiles(s.symbolFiles)
-		if err := c.walk(ctx); err != nil {
-			return nil, err
-		}
+		c.languages = c.findLanguages()
 		s.crash = c
+	}
+	if err := s.crash.walk(ctx, detail); err != nil {
+		return nil, err
 	}
 	r, err := s.crash.report(ctx, detail)
 	if err != nil {

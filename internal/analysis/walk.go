@@ -21,9 +21,11 @@ import (
 )
 
 const (
-	// The tops of this many stacks are fetched at once, which the page cache can hold.
-	threadsPerBatch = 1024
+	// The tops of this many stacks are fetched at once. The page cache can hold them with the gaps between.
+	threadsPerBatch = 192
 	stackTopSize    = 16 << 10
+	// Of more than manyThreads, a report of names has only the first few.
+	manyThreads, firstThreads = 256, 32
 )
 
 // crash is a process with its modules, and what has been worked out from them.
@@ -31,7 +33,7 @@ type crash struct {
 	process  *dump.Process
 	modules  *module.Set
 	progress func(task string, done, total int64)
-	// stacks has one entry for each of the process's threads.
+	// stacks has one entry for each of the process's threads that has been walked.
 	stacks    []unwind.Stack
 	recovery  *recovery.Stepper
 	languages []language
@@ -78,10 +80,18 @@ func (c *crash) walker(ctx context.Context) *unwind.Walker {
 	)}
 }
 
-func (c *crash) walk(ctx context.Context) error {
-	c.languages = c.findLanguages()
+// walk unwinds the threads that a report needs, and that have no stack yet.
+func (c *crash) walk(ctx context.Context, detail Detail) error {
+	threads := c.process.Threads
+	if detail == Names && len(threads) > manyThreads && len(c.languages) == 0 {
+		crashed := slices.IndexFunc(threads, func(t dump.Thread) bool { return t.Crashed })
+		threads = threads[:max(firstThreads, crashed+1)]
+	}
+	if len(c.stacks) >= len(threads) {
+		return nil
+	}
 	walker := c.walker(ctx)
-	for batch := range slices.Chunk(c.process.Threads, threadsPerBatch) {
+	for batch := range slices.Chunk(threads[len(c.stacks):], threadsPerBatch) {
 		tops := make([]cpu.Addr, len(batch))
 		for i := range batch {
 			sp, _ := batch[i].Regs.Get(c.process.Arch.SP)

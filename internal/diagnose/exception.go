@@ -50,12 +50,16 @@ func (p *process) exception() []report.Finding {
 	}
 	sp := p.sp(&p.top[0])
 	stack, tried := p.Memory.Region(sp), map[cpu.Addr]bool{}
+	var headers []cpu.Addr
 	for at := sp; stack != nil && at < min(sp+exceptionReach, stack.End) && len(tried) < maxCandidates; at += p.Arch.Words(1) {
 		header := p.word(at, 0)
 		if header%8 != 0 || tried[header] || !p.writable(header) || header-sp < exceptionReach || p.modules.At(header) != nil {
 			continue
 		}
-		tried[header] = true
+		tried[header], headers = true, append(headers, header)
+	}
+	p.Memory.Prefetch(headers, uint64(p.Arch.WordSize))
+	for _, header := range headers {
 		if findings := p.exceptionAt(header); findings != nil {
 			return findings
 		}

@@ -16,8 +16,11 @@ const (
 	directRead = 64 << 10
 	// slowReadPages is read on a miss where 64 KiB costs what 4 KiB does.
 	slowReadPages = 8
+	// blockPages cost about as much as two small slow reads. A block is read whole
+	// at its second miss, or at its first when the block before it was.
+	blockPages = 64
 	// mergeGapPages is the widest gap that is cheaper to read than to skip.
-	mergeGapPages = 8
+	mergeGapPages = 16
 )
 
 // batchReader is a slow reader that gains from reading many ranges at once.
@@ -32,12 +35,14 @@ type cache struct {
 	mu    sync.Mutex
 	pages map[int64][]byte
 	queue []int64 // page numbers, oldest first
+	// misses counts slow reads by block, since the cache last dropped a page of it.
+	misses map[int64]int
 }
 
 // NewCache puts a page cache before a reader whose small reads are slow. If
 // the reader has a ReadRanges method, prefetch hints are merged and sent to it.
 func NewCache(r blob.Reader) blob.Reader {
-	return &cache{source: r, size: r.Size(), pages: map[int64][]byte{}}
+	return &cache{source: r, size: r.Size(), pages: map[int64][]byte{}, misses: map[int64]int{}}
 }
 
 func (c *cache) Size() int64 { return c.size }
@@ -83,7 +88,7 @@ func (c *cache) page(number int64) ([]byte, error) {
 	}
 	group := int64(1)
 	if _, slow := c.source.(batchReader); slow {
-		group = slowReadPages
+		group = c.slowGroup(number / blockPages)
 	}
 	first := number - number%group
 	data, err := blob.ReadUpTo(c.source, first*pageSize, group*pageSize)
@@ -95,6 +100,18 @@ func (c *cache) page(number int64) ([]byte, error) {
 	return data[:min(len(data), pageSize)], nil
 }
 
+// slowGroup returns how many pages to read for a miss in a block.
+func (c *cache) slowGroup(block int64) int64 {
+	const whole = 2
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.misses[block]++; c.misses[block] < whole && c.misses[block-1] < whole && c.size > blockPages*pageSize/2 {
+		return slowReadPages
+	}
+	c.misses[block] = whole
+	return blockPages
+}
+
 func (c *cache) keep(number int64, data []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -102,6 +119,7 @@ func (c *cache) keep(number int64, data []byte) {
 		if c.pages[number] == nil {
 			if len(c.queue) == maxPages {
 				delete(c.pages, c.queue[0])
+				delete(c.misses, c.queue[0]/blockPages)
 				c.queue = c.queue[1:]
 			}
 			c.pages[number], c.queue = page, append(c.queue, number)

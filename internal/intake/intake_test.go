@@ -102,3 +102,17 @@ func TestCompressedFiles(t *testing.T) {
 		}
 	}
 }
+
+func TestScanOfSmallReadsTakesFewSlowOnes(t *testing.T) {
+	const size = 16 * blockPages * pageSize
+	source := &slowReader{Reader: bytes.NewReader(pattern(size))}
+	cache := NewCache(source)
+	for off := int64(0); off < size; off += 5000 {
+		if _, err := blob.Read(cache, off, 1); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if source.calls != 17 {
+		t.Errorf("%d reads of 16 blocks, want 17", source.calls)
+	}
+}

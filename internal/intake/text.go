@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"bufio"
 	"io"
 
 	"golang.org/x/text/encoding/unicode"
@@ -9,7 +10,11 @@ import (
 	"github.com/btfull/btfull/internal/blob"
 )
 
+// textReadAhead spares a browser many small reads.
+const textReadAhead = 1 << 20
+
 // Text reads a file as UTF-8, or as UTF-16 where a byte order mark says so.
 func Text(f File) io.Reader {
-	return transform.NewReader(blob.Stream(f.Data), unicode.BOMOverride(transform.Nop))
+	source := bufio.NewReaderSize(blob.Stream(f.Data), int(min(f.Data.Size(), textReadAhead)))
+	return transform.NewReader(source, unicode.BOMOverride(transform.Nop))
 }

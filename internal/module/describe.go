@@ -47,10 +47,13 @@ func (m *Module) Describe(ctx context.Context, sites []cpu.Site, useDWARF bool) 
 		for i, site := range sites {
 			pcs[i] = m.FileAddr(site.LookupPC())
 		}
+		compressed := m.Debug.File.Section(".debug_info").Flags&stdelf.SHF_COMPRESSED != 0
 		if useDWARF {
-			debug = m.DWARF()
+			if debug = m.DWARF(); compressed && !m.alone {
+				debug.HintLocations(pcs) // arguments are asked for next
+			}
 			_ = debug.Prefetch(ctx, pcs) // a hint: the look-ups meet the same errors
-		} else if m.Debug.File.Section(".debug_info").Flags&stdelf.SHF_COMPRESSED != 0 {
+		} else if compressed {
 			m.DWARF().Hint(pcs) // lines are asked for next, and inflating is most of that work
 		}
 	}

@@ -16,9 +16,13 @@ export class Engine {
   // A worker from a blob obeys the page's Content-Security-Policy; one from a URL would not.
   #worker = new Worker(URL.createObjectURL(new Blob([WORKER_SOURCE], { type: "text/javascript" })));
 
-  /** @param {Listener} listener */
-  constructor(listener) {
+  /**
+   * @param {Listener} listener
+   * @param {Promise<WebAssembly.Module>} code may be another engine's
+   */
+  constructor(listener, code = compile()) {
     this.#listener = listener;
+    this.code = code;
     this.#worker.onerror = (event) => this.#die(event.message ?? "its worker did not start");
     /** Settles once the engine runs or is dead. */
     this.started = new Promise((resolve) => {
@@ -30,7 +34,7 @@ export class Engine {
         else this.#pending.get(data.id)?.resolve(data.reply);
       };
     });
-    compile().then(
+    code.then(
       (module) => this.#worker.postMessage({ module }),
       (error) => this.#die(error.message),
     );
@@ -73,6 +77,10 @@ export class Engine {
       signal?.removeEventListener("abort", abort);
       this.#pending.delete(id);
     }
+  }
+
+  stop() {
+    this.#die("it was told to");
   }
 
   /** @param {string} cause */

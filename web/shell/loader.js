@@ -1,6 +1,7 @@
 import { byID } from "./dom.js";
 import { Engine } from "./engine.js";
 import { forgetAddress } from "./link.js";
+import { rehearse } from "./rehearsal.js";
 import { ShareDialog } from "./share.js";
 import { beginTask, endTasks, setState, showAlert, showProgress } from "./status.js";
 import { SymbolServers } from "./symbols.js";
@@ -44,7 +45,9 @@ export class Loader {
 
   constructor() {
     this.#engine.started.then(() => {
-      if (document.body.dataset.state === "loading") setState("ready");
+      if (document.body.dataset.state !== "loading") return;
+      setState("ready");
+      rehearse(this.#engine.code, this.#job.signal);
     });
   }
 
