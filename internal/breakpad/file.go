@@ -136,8 +136,10 @@ func (f *File) Index(ctx context.Context) error {
 
 func (f *File) indexLines(text []byte, offset int64, open *records) *records {
 	for len(text) > 0 {
-		end := bytes.IndexByte(text, '\n') + 1
-		// Nearly all lines are line records, which start with a digit or a small letter.
+		end := lineRecordsIn(text)
+		if end == 0 {
+			end = bytes.IndexByte(text, '\n') + 1
+		}
 		if text[0] >= 'F' && text[0] <= 'S' {
 			if list, r, starts := f.classify(text[:end]); starts {
 				if open = list; list != nil {
@@ -153,6 +155,22 @@ func (f *File) indexLines(text []byte, offset int64, open *records) *records {
 		text, offset = text[end:], offset+int64(end)
 	}
 	return open
+}
+
+// lineRecordsIn returns the length of some whole lines at the start of text that have no
+// capital letter. Nearly all lines are such line records, so it takes eight bytes at a time.
+func lineRecordsIn(text []byte) int {
+	const letterBits = 0x4040404040404040 // a small letter also has the bit below
+	n := 0
+	for ; n+8 <= len(text); n += 8 {
+		if word := binary.LittleEndian.Uint64(text[n:]); word&^(word<<1)&letterBits != 0 {
+			break
+		}
+	}
+	for n > 0 && text[n-1] != '\n' {
+		n--
+	}
+	return n
 }
 
 // classify says whether a line starts a record, and which list that belongs in, if any.

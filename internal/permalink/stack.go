@@ -2,7 +2,6 @@ package permalink
 
 import (
 	"encoding/binary"
-	"reflect"
 	"slices"
 
 	"github.com/btfull/btfull/internal/report"
@@ -61,11 +60,10 @@ func (t *stackTable) expectedPC(f *report.Frame) report.Addr {
 }
 
 // frameNumber returns the number that a frame has, or will have once it is coded.
-func (t *stackTable) frameNumber(f report.Frame) int {
-	f.Args, f.Locals = nil, nil
+func (t *stackTable) frameNumber(f *report.Frame) int {
 	key := frameKey{f.PC, f.Function, f.File, f.Line}
 	for _, n := range t.frameNumbers[key] {
-		if reflect.DeepEqual(&t.frames[n].Frame, &f) {
+		if sameCall(&t.frames[n].Frame, f) {
 			return n
 		}
 	}
@@ -73,8 +71,18 @@ func (t *stackTable) frameNumber(f report.Frame) int {
 		t.frameNumbers, t.stackNumbers = map[frameKey][]int{}, map[string]uint64{}
 	}
 	t.frameNumbers[key] = append(t.frameNumbers[key], len(t.frames))
-	t.frames = append(t.frames, knownFrame{Frame: f})
+	known := knownFrame{Frame: *f}
+	known.Args, known.Locals = nil, nil
+	t.frames = append(t.frames, known)
 	return len(t.frames) - 1
+}
+
+// sameCall compares all that a link stores of frames, but for their values.
+func sameCall(a, b *report.Frame) bool {
+	return a.PC == b.PC && a.Function == b.Function && a.File == b.File && a.Line == b.Line && a.Module == b.Module &&
+		a.Inline == b.Inline && a.Trust == b.Trust && a.Column == b.Column && a.Kind == b.Kind && a.Internal == b.Internal &&
+		a.Skipped == b.Skipped && a.Signature == b.Signature && a.Offset == b.Offset && a.Dir == b.Dir &&
+		a.HideAddress == b.HideAddress && a.Signal == b.Signal && a.Scoped == b.Scoped
 }
 
 // stack codes a thread's frames as the number of an earlier stack, or as 0 and steps.
@@ -82,8 +90,8 @@ func (c *coder) stack(frames *[]report.Frame) field {
 	return field{present: len(*frames) > 0, code: func() {
 		var numbers []int
 		var key []byte
-		for _, f := range *frames {
-			numbers = append(numbers, c.stacks.frameNumber(f))
+		for i := range *frames {
+			numbers = append(numbers, c.stacks.frameNumber(&(*frames)[i]))
 			key = binary.AppendUvarint(key, uint64(numbers[len(numbers)-1]))
 		}
 		known := c.number(c.stacks.stackNumbers[string(key)])
