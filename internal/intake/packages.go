@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -106,7 +107,7 @@ func (l *listing) cpio(data blob.Reader) error {
 		case kind == modeRegular && links > 1 && size == 0:
 			waiting[inode] = append(waiting[inode], name)
 		case kind == modeRegular:
-			content, names = blob.Slice(data, at, size), append(waiting[inode], name)
+			content, names = blob.Slice(data, at, size), slices.Concat(waiting[inode], []string{name})
 			delete(waiting, inode)
 		}
 		for _, name := range names {

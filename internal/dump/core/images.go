@@ -90,7 +90,7 @@ func (r *reader) imagesFromMappings() {
 			}
 		}
 		if parts == 1 && first.offset != 0 && r.mayExecute(first) {
-			strays[first.path] = append(strays[first.path], dump.Copy{Start: first.start, End: first.end, Offset: uint64(first.offset)})
+			strays[first.path] = append(strays[first.path], dump.Copy{Start: first.start, End: first.end, Offset: first.offset})
 		}
 		rest = rest[parts:]
 	}
