@@ -2,6 +2,7 @@
 package unwind
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -31,7 +32,7 @@ const (
 	NoRule                // no stepper knew the last frame
 	NoMemory              // the stack could not be read
 	Corrupt               // the walk led out of the code, or in a circle
-	FrameLimit            // the stack is deeper than MaxFrames
+	FrameLimit            // the stack is deeper than the limit
 )
 
 // Stack is the frames of one thread, innermost first.
@@ -49,6 +50,8 @@ type Walker struct {
 	IsCode func(cpu.Addr) bool
 	// Complete, if set, may add to a caller's registers those that follow from the others.
 	Complete func(*cpu.State)
+	// Limit, if set, takes the place of MaxFrames.
+	Limit int
 }
 
 // position identifies a frame well enough to notice a walk that goes in circles.
@@ -70,14 +73,14 @@ func (w *Walker) Walk(ctx context.Context, regs cpu.Regs) (Stack, error) {
 		// A step may switch stacks, so SP need not rise; but every circle has a step where it does not.
 		fallen = map[position]bool{}
 	)
-	for len(frames) < MaxFrames {
+	for limit := cmp.Or(w.Limit, MaxFrames); len(frames) < limit; {
 		if len(frames)%1024 == 0 && ctx.Err() != nil {
 			return Stack{}, ctx.Err()
 		}
 		frames = append(frames, Frame{Site: state.Site, Regs: state.Regs.Pack(), Method: step.Method})
 		if end, stop := w.step(&state, &step); stop {
 			frames[len(frames)-1].CFA = step.CFA
-			return Stack{frames, end}, nil
+			return Stack{frames, end}, ctx.Err() // a stepper may have been interrupted
 		}
 		frames[len(frames)-1].CFA, frames[len(frames)-1].Signal = step.CFA, step.Interrupted
 

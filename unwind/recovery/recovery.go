@@ -42,6 +42,8 @@ type Process interface {
 type Stepper struct {
 	// Generated, if set, steps through a compiler's frames that prove themselves, whose calls cannot be followed.
 	Generated cpu.Stepper
+	// Interrupt, if set, is called often, and its error ends this search and all later ones.
+	Interrupt func() error
 
 	process  Process
 	stack    *cpu.Reader
@@ -54,6 +56,7 @@ type Stepper struct {
 	spans     map[cpu.Addr]*frameSizes
 
 	nesting int // of searches for a frame pointer
+	effort  int
 
 	// crossed has the latest gaps of the stack being walked.
 	crossed []crossing
@@ -92,7 +95,8 @@ func (s *Stepper) Step(frame *cpu.State, step *cpu.Step) error {
 			s.crossed = nil
 		}
 		found := (&search{Stepper: s, readings: map[gapKey]reading{}, tried: map[cpu.Addr]*candidate{}}).best(frame).first
-		if found == nil {
+		// The best of half a search may be remains.
+		if found == nil || !s.spend(0) {
 			return cpu.ErrNoRule
 		}
 		s.plan, s.crossed = s.stepsTo(frame, found), append(s.crossed, crossing{frame.Regs, found.slot})

@@ -80,6 +80,9 @@ func (s *Stepper) stepGenerated(state *cpu.State) (cpu.State, bool) {
 
 // stepKnown steps by the steppers that need the code. ret is the caller's PC as it was stored.
 func (s *Stepper) stepKnown(state *cpu.State) (next cpu.State, ret uint64, err error) {
+	if !s.spend(stepEffort) {
+		return next, 0, cpu.ErrNoRule
+	}
 	for _, stepper := range s.known {
 		var step cpu.Step
 		if err = stepper.Step(state, &step); errors.Is(err, cpu.ErrOutermost) {
