@@ -56,11 +56,13 @@ func TestGPUTargetsAreLLVMs(t *testing.T) {
 				}
 			}
 		}
-		if compared++; got[i] != want {
+		compared++
+		if got[i] != want {
 			t.Errorf("processor %#x: got %s, want %s", i, got[i], want)
 		}
 	}
-	if t.Logf("compared %d processors", compared); compared < 48 || !strings.HasPrefix(got[0xff], "processor-0xff") {
+	t.Logf("compared %d processors", compared)
+	if compared < 48 || !strings.HasPrefix(got[0xff], "processor-0xff") {
 		t.Errorf("compared %d processors, and an unknown one is %s", compared, got[0xff])
 	}
 }

@@ -36,7 +36,8 @@ func (f *File) notesIn(areas iter.Seq2[blob.Reader, uint64]) iter.Seq[Note] {
 	return func(yield func(Note) bool) {
 		budget := f.data.Size() // overlapping areas cannot multiply the work
 		for data, align := range areas {
-			if budget -= data.Size(); budget < 0 {
+			budget -= data.Size()
+			if budget < 0 {
 				return
 			}
 			raw, _ := blob.Read(data, 0, data.Size())

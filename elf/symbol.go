@@ -236,7 +236,8 @@ func (t *Symbols) Named(name string) (Symbol, bool) {
 			continue
 		}
 		if names[end] == 0 || bytes.HasPrefix(names[end:], []byte("@@")) {
-			if best = t.expand(*s); best.Global {
+			best = t.expand(*s)
+			if best.Global {
 				break
 			}
 		}

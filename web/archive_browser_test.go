@@ -19,7 +19,8 @@ func archivesAndLargeFolders(p tab) {
 	p.load("done", filepath.Join(dir, "many"))
 	p.shows(".frame", "shop::serve (orders=")
 	messages, err := p.Texts("#messages")
-	if p.must(err); strings.Contains(strings.Join(messages, ""), "many/") {
+	p.must(err)
+	if strings.Contains(strings.Join(messages, ""), "many/") {
 		p.t.Errorf("files of no use are named: %.200s", messages)
 	}
 	p.load("done", filepath.Join(dir, "cut.tgz"))

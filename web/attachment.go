@@ -41,13 +41,15 @@ func attachmentPart(p *page, r *http.Request) templ.Component {
 func linesOf(a *report.Attachment, from int) (lines []textLine, more bool) {
 	number := 0
 	for text := range strings.Lines(a.Text) {
-		if number++; number <= from {
+		number++
+		if number <= from {
 			continue
 		}
 		if len(lines) == attachmentLines {
 			return lines, true
 		}
-		if text = strings.TrimRight(text, "\r\n"); len(text) > attachmentWidth {
+		text = strings.TrimRight(text, "\r\n")
+		if len(text) > attachmentWidth {
 			text = strings.ToValidUTF8(text[:attachmentWidth], "") + "…"
 		}
 		run := sort.Search(len(a.Unread), func(i int) bool { return a.Unread[i].Last >= number })

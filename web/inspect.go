@@ -125,7 +125,8 @@ func parseAddress(text string) (report.Addr, bool) {
 func characters(data []byte) string {
 	text := make([]byte, len(data))
 	for i, b := range data {
-		if text[i] = b; b < ' ' || b > '~' {
+		text[i] = b
+		if b < ' ' || b > '~' {
 			text[i] = '.'
 		}
 	}

@@ -83,7 +83,8 @@ func (h *handler) binaries(w http.ResponseWriter, r *http.Request) error {
 	}
 	slices.Sort(targets)
 	target := r.URL.Query().Get("target")
-	if targets = slices.Compact(targets); err == nil && slices.Contains(targets, target) {
+	targets = slices.Compact(targets)
+	if err == nil && slices.Contains(targets, target) {
 		binaries, others, err = h.session.Binaries(r.Context(), target, addresses)
 	}
 	if errors.Is(err, analysis.ErrNoTarget) {

@@ -61,7 +61,8 @@ func layOut(frames []report.Frame) []row {
 				internal++
 			}
 			// A fold for one frame would save no room.
-			if rows = append(rows, row{frame: next}); internal > 1 {
+			rows = append(rows, row{frame: next})
+			if internal > 1 {
 				rows[len(rows)-1] = row{next, internal, report.Recursion{Start: next, Period: internal, Turns: 1}}
 			}
 			next += max(internal, 1)

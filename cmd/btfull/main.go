@@ -123,7 +123,8 @@ func parseArgs(args []string) (options, error) {
 	flags.BoolVar(&opts.choices.AllValues, "values", false, "")
 	flags.BoolVar(&opts.choices.Messages, "messages", false, "")
 	flags.BoolVar(&opts.choices.CrashedOnly, "crashed", false, "")
-	if opts.pack = len(args) > 0 && args[0] == "pack"; opts.pack {
+	opts.pack = len(args) > 0 && args[0] == "pack"
+	if opts.pack {
 		args = args[1:]
 	}
 	for len(args) > 0 {

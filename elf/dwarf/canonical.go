@@ -138,7 +138,8 @@ func (r *respeller) argument(depth int) {
 func (r *respeller) punctuation(depth int) {
 	switch r.rest[0] {
 	case ' ':
-		if r.skip(0); r.word() != "" && !r.endsWith("*&)") {
+		r.skip(0)
+		if r.word() != "" && !r.endsWith("*&)") {
 			r.out = append(r.out, ' ')
 		}
 	case '(':

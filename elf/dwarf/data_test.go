@@ -162,7 +162,8 @@ func TestLookupReadsLittleOfALargeFile(t *testing.T) {
 	if first > total/8 {
 		t.Errorf("one lookup read %d of %d bytes", first, total)
 	}
-	if lookup(t, d, pc); p.bytesRead != first {
+	lookup(t, d, pc)
+	if p.bytesRead != first {
 		t.Errorf("the same lookup read %d bytes more", p.bytesRead-first)
 	}
 }

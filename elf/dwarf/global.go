@@ -201,7 +201,8 @@ func skipChildren(e Entry, c *cursor.Cursor) {
 			depth--
 			continue
 		}
-		if child.abbrev.skip(c, u.format); child.abbrev.children {
+		child.abbrev.skip(c, u.format)
+		if child.abbrev.children {
 			depth++
 		}
 	}

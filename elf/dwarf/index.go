@@ -111,7 +111,8 @@ func (d *Data) nextUnlisted() (ranges []Range, owner uint64, err error) {
 	u, err := d.unitAt(x.next)
 	if err != nil {
 		i, _ := slices.BinarySearch(d.starts, x.next+1)
-		if x.next = d.info.size(); i < len(d.starts) {
+		x.next = d.info.size()
+		if i < len(d.starts) {
 			x.next = d.starts[i]
 		}
 		return nil, 0, err

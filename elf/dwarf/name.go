@@ -91,7 +91,8 @@ func cppFunctionName(e Entry, linkageName string, language Language) (printed, b
 		printed, bare = demangled(linkageName)
 	} else {
 		bare = e.qualifiedName(language)
-		if printed = bare; bare != "" && e.Tag() == dwarf.TagSubprogram {
+		printed = bare
+		if bare != "" && e.Tag() == dwarf.TagSubprogram {
 			printed += parameterList(e, language)
 		}
 	}

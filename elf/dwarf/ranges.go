@@ -113,7 +113,8 @@ func (v Value) walkList(locations bool, restart func(), visit func(Range, []byte
 	}
 	walk := u.walkList5
 	if u.version < 5 {
-		if s, walk = old, u.walkList4; locations && u.skeleton != nil {
+		s, walk = old, u.walkList4
+		if locations && u.skeleton != nil {
 			walk = u.walkSplitList4
 		}
 	}
@@ -191,7 +192,8 @@ func (u *unit) walkList5(c *cursor.Cursor, locations bool, visit func(Range, []b
 			low = indexed()
 			high = low + c.ULEB()
 		case listOffsetPair:
-			if low, high = base+c.ULEB(), base+c.ULEB(); baseDiscarded {
+			low, high = base+c.ULEB(), base+c.ULEB()
+			if baseDiscarded {
 				low = 0
 			}
 		case listDefault:

@@ -58,7 +58,8 @@ func (s *speller) parameters(function Entry) string {
 		case p.Tag() == dwarf.TagFormalParameter && !p.Attr(dwarf.AttrArtificial).Flag():
 			types = append(types, s.declare(unqualified(p.Type()), ""))
 		}
-		if s.steps++; s.steps > maxTypeSteps {
+		s.steps++
+		if s.steps > maxTypeSteps {
 			break
 		}
 	}
@@ -67,7 +68,8 @@ func (s *speller) parameters(function Entry) string {
 
 // declare spells t around a declarator such as "*" or "(*)[4]".
 func (s *speller) declare(t Entry, declarator string) string {
-	if s.steps++; s.steps > maxTypeSteps {
+	s.steps++
+	if s.steps > maxTypeSteps {
 		return "?"
 	}
 	grouped := declarator

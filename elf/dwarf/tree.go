@@ -61,7 +61,8 @@ func (u *unit) readTree(ctx context.Context) (*tree, error) {
 		}
 		if a.children {
 			t.nodes = append(t.nodes, node{e.offset, u.end, open})
-			if open, depth = len(t.nodes)-1, depth+1; depth > maxDepth {
+			open, depth = len(t.nodes)-1, depth+1
+			if depth > maxDepth {
 				c.Fail("entries nest more than %d deep", maxDepth)
 			}
 		}
@@ -82,7 +83,8 @@ func (u *unit) readFunctions(ctx context.Context) (*tree, error) {
 		if (i+1)%yieldEvery == 0 && ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		if ranges, err = u.entryAt(off).appendRanges(ranges[:0]); t.err == nil {
+		ranges, err = u.entryAt(off).appendRanges(ranges[:0])
+		if t.err == nil {
 			t.err = err
 		}
 		functions = functions.add(ranges, off)

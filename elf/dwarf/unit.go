@@ -192,7 +192,8 @@ func (u *unit) setRoot(root Entry) {
 		}
 	}
 	base, _ := root.Own(dwarf.AttrLowpc).Addr()
-	if u.base = uint64(base); u.d.skeleton != nil {
+	u.base = uint64(base)
+	if u.d.skeleton != nil {
 		u.inherit(u.d.skeleton)
 	}
 }
@@ -202,7 +203,8 @@ func (u *unit) load() error {
 	if u.loaded || u.err != nil {
 		return u.err
 	}
-	if u.abbrevs, u.err = u.d.abbrevTable(u.abbrevKey()); u.open() != nil {
+	u.abbrevs, u.err = u.d.abbrevTable(u.abbrevKey())
+	if u.open() != nil {
 		return u.err
 	}
 	if size := u.end - u.offset; uint64(len(u.data)) < size {

@@ -82,7 +82,8 @@ func (t *Table) readModuleData(table elf.Addr) bool {
 	const minPCField, textField, funcDataField, coverageFields, maxSearch = 20, 22, 40, 2, 16 << 20
 	word := t.file.WordSize
 	start := make([]byte, 8)
-	if t.file.Order.PutUint64(start, uint64(table)); word == 4 {
+	t.file.Order.PutUint64(start, uint64(table))
+	if word == 4 {
 		t.file.Order.PutUint32(start, uint32(table))
 	}
 	for _, name := range []string{".go.module", ".noptrdata"} {
@@ -98,7 +99,8 @@ func (t *Table) readModuleData(table elf.Addr) bool {
 				c.Skip(uint64(i * word))
 				return elf.Addr(c.Uint(word))
 			}
-			if t.text, t.funcData = field(textField), field(funcDataField); t.isOld {
+			t.text, t.funcData = field(textField), field(funcDataField)
+			if t.isOld {
 				t.funcData = field(funcDataField - coverageFields)
 			}
 			if code := t.file.SegmentAt(t.text); code != nil && code.Flags&stdelf.PF_X != 0 && field(minPCField) >= t.text {
@@ -136,7 +138,8 @@ func (t *Table) Function(pc elf.Addr) (Function, bool) {
 	c.Skip(8) // the size of its arguments, and where it runs deferred calls
 	f.sizes, f.files, f.lines = c.U32(), c.U32(), c.U32()
 	tables := uint64(c.U32())
-	if f.unit = c.U32(); !t.isOld {
+	f.unit = c.U32()
+	if !t.isOld {
 		c.Skip(4) // its first line
 	}
 	c.Skip(1)
@@ -162,7 +165,8 @@ func (f *Function) value(table uint32, pc elf.Addr) int64 {
 				return -1
 			}
 			value += int64(change>>1) ^ -int64(change&1)
-			if at += elf.Addr(c.ULEB() * f.table.quantum); c.Err() != nil {
+			at += elf.Addr(c.ULEB() * f.table.quantum)
+			if c.Err() != nil {
 				break
 			}
 			if pc < at {

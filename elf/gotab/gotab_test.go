@@ -41,7 +41,8 @@ func TestAgreesWithTheRuntime(t *testing.T) {
 		if file, line := want.FileLine(pc); line > 0 {
 			calls := f.Calls(elf.Addr(pc))
 			name, _, _ := strings.Cut(calls[0].Function, "[")
-			if inlined += len(calls) - 1; !ok || !strings.HasPrefix(want.Name(), name) || calls[0].File != file || calls[0].Line != line {
+			inlined += len(calls) - 1
+			if !ok || !strings.HasPrefix(want.Name(), name) || calls[0].File != file || calls[0].Line != line {
 				t.Fatalf("%#x: got %+v, want %s at %s:%d", pc, calls, want.Name(), file, line)
 			}
 		}
@@ -60,7 +61,8 @@ func FuzzTable(f *testing.F) {
 		table := *whole
 		table.functions, table.values, table.count = bytes.NewReader(functions), bytes.NewReader(values), 1
 		if function, ok := table.Function(table.text + 8); ok {
-			if function.FrameSize(table.text + 8); len(function.Calls(table.text+8)) > maxInlines+1 {
+			function.FrameSize(table.text + 8)
+			if len(function.Calls(table.text+8)) > maxInlines+1 {
 				t.Error("too many calls")
 			}
 		}

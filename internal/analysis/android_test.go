@@ -207,7 +207,8 @@ func TestBugReportOffersItsTombstonesAndANRs(t *testing.T) {
 		}
 		threads = append(threads, len(r.Threads))
 	}
-	if slices.Sort(threads); !slices.Equal(threads, []int{1, 3, 4}) {
+	slices.Sort(threads)
+	if !slices.Equal(threads, []int{1, 3, 4}) {
 		t.Errorf("dumps of %v threads: %v", threads, s.Dumps())
 	}
 }

@@ -128,7 +128,8 @@ func (h *haskell) load(ctx context.Context, entries [][]*unwind.Frame) {
 	owned := map[cpu.Addr][]*haskellThread{}
 	for _, thread := range threads {
 		t := &haskellThread{Thread: thread}
-		if h.threads = append(h.threads, t); t.Owner != 0 {
+		h.threads = append(h.threads, t)
+		if t.Owner != 0 {
 			owned[t.Owner] = append(owned[t.Owner], t)
 		}
 	}
@@ -252,7 +253,8 @@ func (h *haskell) calls(ctx context.Context, stack []unwind.Frame, i int) []repo
 		// The first frame is where this very call goes on.
 		frames = h.appendFrames(frames, t.frames[1:])
 	default:
-		if frames = h.appendFrames(frames, t.frames); t.frames[0].Kind == ghc.Return {
+		frames = h.appendFrames(frames, t.frames)
+		if t.frames[0].Kind == ghc.Return {
 			frames[1].Kind += ", perhaps already made"
 		}
 	}

@@ -159,7 +159,8 @@ func TestRegistersAndMemory(t *testing.T) {
 	if len(rows) != 2 || string(rows[0].Bytes) != "abcdefghijklmnop" {
 		t.Errorf("essay is %v", rows)
 	}
-	if rows, _ = in.Memory(t.Context(), 0, 16); rows[0].Bytes != nil || rows[0].Missing == "" {
+	rows, _ = in.Memory(t.Context(), 0, 16)
+	if rows[0].Bytes != nil || rows[0].Missing == "" {
 		t.Errorf("address 0 holds %v", rows)
 	}
 	in.ends(in.local("scalars", "unsaved"), "which is missing from the dump>")

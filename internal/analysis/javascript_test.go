@@ -179,7 +179,8 @@ func nodeStacks(t *testing.T, node, major string) {
 					t.Errorf("guessed or unnamed: %+v", f)
 				}
 			}
-			if c.frame(t, "_start"); thread.End != report.EndOutermost {
+			c.frame(t, "_start")
+			if thread.End != report.EndOutermost {
 				t.Errorf("the stack ends with %s", thread.End)
 			}
 			if own := c.OwnCode().First(thread.Frames); own != c.frame(t, "die")-1 {

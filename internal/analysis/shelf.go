@@ -223,7 +223,8 @@ func (s *Session) search(ctx context.Context, round int, withTexts bool, added *
 	// A queue is cut only after the work, so that a cancelled search loses nothing.
 	step := func(queue *[]*member, n int, work func([]*member)) bool {
 		n = min(n<<min(round, 16), len(*queue))
-		if work((*queue)[:n]); ctx.Err() == nil {
+		work((*queue)[:n])
+		if ctx.Err() == nil {
 			*queue = (*queue)[n:]
 		}
 		return n > 0
@@ -266,7 +267,8 @@ func (s *Session) searching(ctx context.Context, detail Detail) (*report.Report,
 
 // forget drops what was worked out from the files so far.
 func (s *Session) forget() {
-	if s.crash = nil; s.pasted != nil {
+	s.crash = nil
+	if s.pasted != nil {
 		s.pasted.done = nil
 	}
 }

@@ -163,7 +163,8 @@ func excerpt(f intake.File, text []byte, line int, verified bool) *report.Source
 	source := &report.Source{File: f.Name, First: max(line-sourceContext, 1), Verified: verified}
 	number := 0
 	for content := range bytes.Lines(text) {
-		if number++; number-sourceContext > line {
+		number++
+		if number-sourceContext > line {
 			break
 		}
 		if number >= source.First {

@@ -176,7 +176,8 @@ func (m *listedModule) appendCalls(frames []report.Frame, f *report.Frame, site 
 			better.Function, better.Signature = call.Function, call.Signature
 		}
 		better.File, better.Dir, better.Line, better.Inline = call.File, call.Dir, call.Line, call.Inline
-		if better.HideAddress = f.HideAddress || i > 0; call.Inline {
+		better.HideAddress = f.HideAddress || i > 0
+		if call.Inline {
 			better.Args, better.Locals = nil, nil
 		}
 		frames = append(frames, better)

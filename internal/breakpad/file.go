@@ -142,7 +142,8 @@ func (f *File) indexLines(text []byte, offset int64, open *records) *records {
 		}
 		if text[0] >= 'F' && text[0] <= 'S' {
 			if list, r, starts := f.classify(text[:end]); starts {
-				if open = list; list != nil {
+				open = list
+				if list != nil {
 					r.offset = offset
 					*list = append(*list, r)
 				}
@@ -194,7 +195,8 @@ func (f *File) classify(line []byte) (list *records, r record, starts bool) {
 			w.next()
 			return &f.windowsRules, record{key: w.hex(), size: uint32(w.hex())}, true
 		}
-		if w.next(); !w.skip("INIT") {
+		w.next()
+		if !w.skip("INIT") {
 			return nil, r, false
 		}
 		return &f.frameRules, record{key: w.hex(), size: uint32(w.hex())}, true
@@ -209,7 +211,8 @@ func (f *File) lines(r record) iter.Seq[*words] {
 		text, _ := blob.Read(f.data, r.offset, int64(r.length))
 		var w words
 		for line := range bytes.Lines(text) {
-			if w.text = line; !yield(&w) {
+			w.text = line
+			if !yield(&w) {
 				return
 			}
 		}

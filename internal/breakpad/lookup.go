@@ -31,7 +31,8 @@ func (f *File) symbolAt(addr uint64) (r record, ok bool) {
 func readSymbol(w *words) (parameterSize uint64, name string) {
 	isFunction := string(w.next()) == "FUNC"
 	w.skip("m")
-	if w.next(); isFunction {
+	w.next()
+	if isFunction {
 		w.next()
 	}
 	return w.hex(), w.rest()

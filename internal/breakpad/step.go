@@ -60,7 +60,8 @@ func (f *File) rulesAt(addr uint64) (r rules) {
 			w.next()
 		}
 		parameterSize, rule := w.hex(), &windowsRule{saved: w.hex(), locals: w.hex()}
-		if w.next(); w.skip("1") {
+		w.next()
+		if w.skip("1") {
 			// Some versions of the compiler leave out the space after an equals sign.
 			rule.program = strings.Fields(strings.ReplaceAll(w.rest(), "=", " = "))
 		} else {
@@ -148,7 +149,8 @@ func (s *Stepper) stepWindows(r rules, frame *cpu.State, step *cpu.Step) error {
 	returnAt := sp + pushed + rule.saved + rule.locals
 	program := rule.program
 	if program == nil {
-		if program = strings.Fields("$eip .raSearch ^ = $esp .raSearch 4 + ="); rule.usesEBP {
+		program = strings.Fields("$eip .raSearch ^ = $esp .raSearch 4 + =")
+		if rule.usesEBP {
 			program = append(strings.Fields("$ebp $esp .cbCalleeParams + .cbSavedRegs + 8 - ^ ="), program...)
 		}
 	} else if pointer, known := frame.Regs.Get(arch.FP); known && strings.Contains(strings.Join(program, " "), "@") {
@@ -160,7 +162,8 @@ func (s *Stepper) stepWindows(r rules, frame *cpu.State, step *cpu.Step) error {
 	} {
 		m.variables[name] = value
 	}
-	if m.run(program); m.err != nil || !m.assigned["eip"] {
+	m.run(program)
+	if m.err != nil || !m.assigned["eip"] {
 		return cmp.Or(m.err, cpu.ErrNoRule)
 	}
 	for name := range m.assigned {

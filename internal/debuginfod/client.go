@@ -69,7 +69,8 @@ func (c *Client) Fill(ctx context.Context, session Session) error {
 				if improved[want.Module] || asked[r] {
 					continue
 				}
-				if asked[r] = true; len(asked) > maxRequests {
+				asked[r] = true
+				if len(asked) > maxRequests {
 					c.Complain(fmt.Errorf("symbol servers: stopped at the limit of %d requests", maxRequests))
 					return nil
 				}
@@ -144,7 +145,8 @@ type meter struct {
 
 func (m *meter) Read(p []byte) (int, error) {
 	n, err := m.Reader.Read(p)
-	if m.done += int64(n); m.done-m.told >= leastBytes {
+	m.done += int64(n)
+	if m.done-m.told >= leastBytes {
 		m.told = m.done
 		m.step(m.done)
 	}

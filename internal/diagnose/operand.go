@@ -177,7 +177,8 @@ func (o *operand) x86(code []byte, long bool) uint64 {
 		rex, code = code[0], code[1:]
 	}
 	reg := func(n, high byte) uint64 {
-		if n = n&7 | high&1<<3; long && n < 8 {
+		n = n&7 | high&1<<3
+		if long && n < 8 {
 			n = "\x00\x02\x01\x03\x07\x06\x04\x05"[n] // DWARF's order
 		}
 		return o.reg(uint32(n))
@@ -201,7 +202,8 @@ func (o *operand) x86(code []byte, long bool) uint64 {
 		return o.giveUp()
 	}
 	var addr uint64
-	if code = code[1:]; base == 4 {
+	code = code[1:]
+	if base == 4 {
 		if index := code[0] >> 3 & 7; index != 4 || rex&2 != 0 {
 			addr = reg(index, rex>>1) << (code[0] >> 6)
 		}

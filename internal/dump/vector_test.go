@@ -21,7 +21,8 @@ func TestWideRegistersInBothXSAVELayouts(t *testing.T) {
 		if got := []byte{zmm1[0], zmm1[16], zmm1[32], zmm17[0], k1[0]}; !bytes.Equal(got, []byte{1, 2, 3, 4, 5}) {
 			t.Errorf("%s: got %v", name, got)
 		}
-		if area[512] = 3; register(18)[16] != 0 {
+		area[512] = 3
+		if register(18)[16] != 0 {
 			t.Errorf("%s: a component that was not saved is not zero", name)
 		}
 	}

@@ -87,7 +87,8 @@ func cleanPath(name string) string { return path.Clean("/" + name) }
 // add takes a file or a link. With neither, it only counts an entry.
 func (l *listing) add(name string, data blob.Reader, link string) error {
 	tally := l.archive.tally
-	if tally.members++; tally.members > MaxMembers {
+	tally.members++
+	if tally.members > MaxMembers {
 		return fmt.Errorf("%w of %d files in one archive", ErrLimit, MaxMembers)
 	}
 	if (data != nil || link != "") && len(name) <= maxPath && len(link) <= maxPath {
@@ -170,10 +171,12 @@ func Resolve(name string, readlink func(path string) string) (resolved string, o
 			resolved = next
 			continue
 		}
-		if links++; links > maxLinks {
+		links++
+		if links > maxLinks {
 			return "", false
 		}
-		if rest = target + "/" + rest; path.IsAbs(target) {
+		rest = target + "/" + rest
+		if path.IsAbs(target) {
 			resolved = "/"
 		}
 	}

@@ -105,7 +105,8 @@ func (c *cache) slowGroup(block int64) int64 {
 	const whole = 2
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.misses[block]++; c.misses[block] < whole && c.misses[block-1] < whole && c.size > blockPages*pageSize/2 {
+	c.misses[block]++
+	if c.misses[block] < whole && c.misses[block-1] < whole && c.size > blockPages*pageSize/2 {
 		return slowReadPages
 	}
 	c.misses[block] = whole

@@ -34,12 +34,14 @@ func Head(f File, n int) (head []byte, compressed bool, err error) {
 		magic, _ := source.Peek(magicSize)
 		decode := codecFor(magic)
 		if decode == nil {
-			if _, err = source.WriteTo(out); len(out.head) > 0 {
+			_, err = source.WriteTo(out)
+			if len(out.head) > 0 {
 				err = nil
 			}
 			return out.head, compressed, err
 		}
-		if err = decode(out, source); len(out.head) == 0 && err != nil {
+		err = decode(out, source)
+		if len(out.head) == 0 && err != nil {
 			return nil, true, undecodable(err)
 		}
 		stream, compressed = bytes.NewReader(out.head), true
@@ -57,7 +59,8 @@ func (h *headWriter) Write(p []byte) (int, error) {
 		h.limit += innerBlock
 	}
 	n := min(len(p), h.limit-len(h.head))
-	if h.head = append(h.head, p[:n]...); len(h.head) == h.limit {
+	h.head = append(h.head, p[:n]...)
+	if len(h.head) == h.limit {
 		return n, errEnough
 	}
 	return n, nil

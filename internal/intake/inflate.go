@@ -125,7 +125,8 @@ func (in Inflater) fill(ctx context.Context, f File, position func() (done, tota
 	if err != nil {
 		return f, undecodable(err)
 	}
-	if f.Data = io.NewSectionReader(out.store, 0, out.size); out.spilled {
+	f.Data = io.NewSectionReader(out.store, 0, out.size)
+	if out.spilled {
 		f.Data = NewCache(f.Data)
 	}
 	return f, nil
@@ -171,7 +172,8 @@ func (s *sink) WriteZeros(n int64) error {
 }
 
 func (s *sink) grow(n int64) error {
-	if s.size += n; s.size > s.room {
+	s.size += n
+	if s.size > s.room {
 		return fmt.Errorf("%w of %d GiB that one file may expand to", ErrLimit, MaxInflated>>30)
 	}
 	if s.size-s.ticked < tickBytes {
@@ -193,7 +195,8 @@ func (s *sink) flush() error {
 		s.store, s.spilled = scratch, true
 	}
 	zeros := s.zeros
-	if s.zeros = 0; zeros == 0 {
+	s.zeros = 0
+	if zeros == 0 {
 		return nil
 	}
 	return blob.WriteZeros(s.store, zeros)

@@ -40,7 +40,8 @@ func (l *listing) deb(data blob.Reader) error {
 		if err != nil {
 			return fmt.Errorf("no size in the header at offset %d", at)
 		}
-		if at += arHeaderSize; hasMagic(header, "data.tar") {
+		at += arHeaderSize
+		if hasMagic(header, "data.tar") {
 			return l.compressedTar(blob.Slice(data, at, int64(size)))
 		}
 		if err := l.add("", nil, ""); err != nil {

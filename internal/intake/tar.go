@@ -140,7 +140,8 @@ func overlay(layers [][]entry, root string) []entry {
 			if strings.HasPrefix(path.Base(e.path), whiteout) || isHidden(e.path) {
 				continue
 			}
-			if e.path = root + e.path; path.IsAbs(e.link) {
+			e.path = root + e.path
+			if path.IsAbs(e.link) {
 				e.link = root + e.link
 			}
 			visible = append(visible, e)

@@ -57,7 +57,8 @@ func zDecode(text string) (string, bool) {
 		if text[at] == 'Z' {
 			codes, plain, base, ends = "LRMNCZ", "()[]:Z", 10, "TH"
 		}
-		if text = text[at+1:]; text == "" {
+		text = text[at+1:]
+		if text == "" {
 			return "", false
 		}
 		if i := strings.IndexByte(codes, text[0]); i >= 0 {

@@ -49,7 +49,8 @@ func (m *Module) Describe(ctx context.Context, sites []cpu.Site, useDWARF bool) 
 		}
 		compressed := m.Debug.File.Section(".debug_info").Flags&stdelf.SHF_COMPRESSED != 0
 		if useDWARF {
-			if debug = m.DWARF(); compressed && !m.alone {
+			debug = m.DWARF()
+			if compressed && !m.alone {
 				debug.HintLocations(pcs) // arguments are asked for next
 			}
 			_ = debug.Prefetch(ctx, pcs) // a hint: the look-ups meet the same errors

@@ -39,10 +39,12 @@ func NewSet(process *dump.Process, pool *Pool) *Set {
 	sort.SliceStable(s.Modules, func(i, j int) bool { return s.Modules[i].Start < s.Modules[j].Start })
 	uses := map[string]int{}
 	for _, m := range s.Modules {
-		if m.Name = path.Base(m.Path); m.Path == "" {
+		m.Name = path.Base(m.Path)
+		if m.Path == "" {
 			m.Name = fmt.Sprintf("[%#x]", m.Start)
 		}
-		if uses[m.Name]++; uses[m.Name] > 1 {
+		uses[m.Name]++
+		if uses[m.Name] > 1 {
 			m.Name += fmt.Sprintf(" (%d)", uses[m.Name])
 		}
 	}

@@ -66,7 +66,8 @@ type tailSearch struct {
 
 // follow returns false when the site may lead somewhere unknown, so that nothing is proved.
 func (t *tailSearch) follow(ctx context.Context, m *Module, site dwarf.CallSite) bool {
-	if t.visits++; t.visits > maxTailCallSites || len(t.path) > maxTailCallDepth {
+	t.visits++
+	if t.visits > maxTailCallSites || len(t.path) > maxTailCallDepth {
 		return false
 	}
 	targets := t.targets(m, site)

@@ -131,7 +131,8 @@ func (c *coder) record(fields ...field) {
 			mask |= 1 << i
 		}
 	}
-	if mask = c.number(mask); mask>>len(fields) != 0 {
+	mask = c.number(mask)
+	if mask>>len(fields) != 0 {
 		c.fail(ErrNewer)
 	}
 	for i, f := range fields {
@@ -228,7 +229,8 @@ func table[V any](c *coder, p *map[string]V, value func(*V) field) field {
 	keys := slices.Sorted(maps.Keys(*p))
 	return list(c, &keys, func(key *string) {
 		v := (*p)[*key]
-		if c.record(text(c, key), value(&v)); c.reading {
+		c.record(text(c, key), value(&v))
+		if c.reading {
 			if *p == nil {
 				*p = map[string]V{}
 			}

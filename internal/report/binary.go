@@ -82,7 +82,8 @@ func (l *Lookup) Lines() []string {
 	}
 	lines := make([]string, len(l.Frames))
 	for i, f := range l.Frames {
-		if lines[i] = f.Function; f.Function == "" {
+		lines[i] = f.Function
+		if f.Function == "" {
 			lines[i] = "??"
 		}
 		if f.File != "" {

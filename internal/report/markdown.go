@@ -39,7 +39,8 @@ func (r *Report) WriteMarkdown(w io.Writer) error {
 func fenced(text string) string {
 	longest, run := 2, 0
 	for i := range len(text) {
-		if run++; text[i] != '`' {
+		run++
+		if text[i] != '`' {
 			run = 0
 		}
 		longest = max(longest, run)

@@ -102,7 +102,8 @@ func (w *textWriter) thread(t *Thread, folded []Recursion) {
 			w.line(fmt.Sprintf("... %d more frames of the same recursion ...", last-i))
 			i, folded = last, folded[1:]
 		}
-		if *f = t.Frames[i]; w.load != nil {
+		*f = t.Frames[i]
+		if w.load != nil {
 			w.load(t, i, f)
 		}
 		w.line(w.frameLine(f, i+f.Skipped, w.libraries[f.Module], w.missing[f.Module]))
@@ -255,7 +256,8 @@ func (f Frame) ArgText() string {
 			b.WriteString(", ")
 		}
 		b.WriteString(arg.Name + "=")
-		if b.WriteString(arg.Summary); arg.Summary == "" {
+		b.WriteString(arg.Summary)
+		if arg.Summary == "" {
 			arg.write(&b)
 		}
 	}

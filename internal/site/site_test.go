@@ -25,7 +25,8 @@ func TestSite(t *testing.T) {
 	must(t, err)
 	t.Run("engine size", func(t *testing.T) {
 		size := len(parts[site.Engine])
-		if t.Logf("%d bytes gzipped", size); size == 0 || size > maxEngineSize {
+		t.Logf("%d bytes gzipped", size)
+		if size == 0 || size > maxEngineSize {
 			t.Errorf("the limit is %d; see docs/hosting.md", maxEngineSize)
 		}
 	})

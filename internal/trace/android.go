@@ -41,7 +41,8 @@ func (t *Trace) setTombstone(stone *tombstone.Tombstone) {
 	}
 	alive := stone.Signal != nil && stone.Signal.Number == dumpRequest
 	if s := stone.Signal; s != nil && !alive {
-		if t.Fault = s.Fault(); !stone.HasAddress {
+		t.Fault = s.Fault()
+		if !stone.HasAddress {
 			t.Fault.Address = nil
 		}
 		if s.SenderPID != 0 && s.SenderPID != t.PID {
@@ -94,7 +95,8 @@ func (t *Trace) androidFrame(call tombstone.Call) report.Frame {
 	isJava := strings.Contains(f.Function, ".") && !strings.ContainsAny(f.Function, ":(") && !strings.HasPrefix(f.Function, "_Z") &&
 		(slices.Contains([]string{".apk", ".jar", ".dex", ".vdex", ".odex", ".oat"}, path.Ext(file)) || isAnonymous(file))
 	if isJava {
-		if f.Kind = "Java"; isAnonymous(file) {
+		f.Kind = "Java"
+		if isAnonymous(file) {
 			return t.placeJava(f)
 		}
 	} else if strings.HasSuffix(file, ".apk") && call.MapOffset != 0 {
@@ -102,7 +104,8 @@ func (t *Trace) androidFrame(call tombstone.Call) report.Frame {
 	}
 	if file != "" && file != "<unknown>" {
 		m := t.androidModule(file, call.BuildID)
-		if f.Module, f.Offset = m.Name, report.Addr(call.RelPC); isJava {
+		f.Module, f.Offset = m.Name, report.Addr(call.RelPC)
+		if isJava {
 			m.Has = report.HasLines // no further file would be of use
 		}
 	}
@@ -147,7 +150,8 @@ func (t *Trace) addSanitizerReport(message string) {
 	c.seek(startsSanitizer)
 	inner := &Trace{}
 	parseSanitizer(c, inner)
-	if t.Findings = append(t.Findings, inner.Findings...); len(inner.Findings) > 0 {
+	t.Findings = append(t.Findings, inner.Findings...)
+	if len(inner.Findings) > 0 {
 		t.AbortMessage = ""
 	}
 	modules := map[string]report.Module{}
@@ -195,7 +199,8 @@ func javaFrame(line string) (f report.Frame, ok bool) {
 	if !ok || !strings.Contains(name, ".") || strings.ContainsAny(name, " \t") {
 		return f, false
 	}
-	if f.Function, f.Kind = name, "Java"; !strings.Contains(source, " ") {
+	f.Function, f.Kind = name, "Java"
+	if !strings.Contains(source, " ") {
 		setSource(&f, source)
 	}
 	return f, true
@@ -221,14 +226,16 @@ func (c *cursor) takeCall(stone *tombstone.Tombstone, fresh func(string) bool) {
 	if text, call.BuildID = cutBuildID(trimLeft(text)); call.BuildID == "" {
 		text, _, _ = strings.Cut(text, " (BuildId") // cut off
 	}
-	if text = strings.Replace(text, " (deleted)", "", 1); strings.HasPrefix(text, "[") {
+	text = strings.Replace(text, " (deleted)", "", 1)
+	if strings.HasPrefix(text, "[") {
 		call.Mapping, text, _ = strings.Cut(text, "]")
 		call.Mapping += "]"
 	} else {
 		end := strings.Index(text+" (", " (")
 		call.Mapping, text = strings.TrimSpace(text[:end]), text[end:]
 	}
-	if text = trimLeft(text); strings.HasPrefix(text, "(offset ") {
+	text = trimLeft(text)
+	if strings.HasPrefix(text, "(offset ") {
 		offset, rest, _ := cutHex(text[len("(offset "):])
 		call.MapOffset, text = uint64(offset), strings.TrimPrefix(rest, ")")
 	}

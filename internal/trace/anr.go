@@ -83,7 +83,8 @@ func (p *anr) read(line string) bool {
 	case strings.HasPrefix(line, "Cmd line: "):
 		p.Command = line[len("Cmd line: "):]
 	case isTombstoneField(line):
-		if p.Printf(tombstone.Device, "%s", line); strings.HasPrefix(line, "ABI: '") {
+		p.Printf(tombstone.Device, "%s", line)
+		if strings.HasPrefix(line, "ABI: '") {
 			p.ABI = between(line, "'", "'")
 		}
 	case isThread:
@@ -124,7 +125,8 @@ func (p *anr) explainWait(t *Trace, stack int) {
 		if !known || p.holders[stack] == 0 {
 			break
 		}
-		if names = append(names, fmt.Sprintf("%q", p.Stacks[holder].Name)); seen[holder] {
+		names = append(names, fmt.Sprintf("%q", p.Stacks[holder].Name))
+		if seen[holder] {
 			t.find("deadlock", "A deadlock: the main thread waits for a lock held by "+strings.Join(names, ", which waits for one held by ")+".")
 			return
 		}

@@ -27,7 +27,8 @@ func cutAppleFrame(line string) (module string, pc report.Addr, rest string, ok 
 	at := strings.Index(rest, "0x")
 	for at > 0 && rest[at-1] != ' ' && rest[at-1] != '\t' { // within the name
 		next := strings.Index(rest[at+1:], "0x")
-		if at += 1 + next; next < 0 {
+		at += 1 + next
+		if next < 0 {
 			at = -1
 		}
 	}
@@ -112,7 +113,8 @@ func (t *Trace) appleFrame(line string) {
 	if before, source, _ := cutGroup(text); setSource(&f, source) {
 		text = before
 	}
-	if f.PC = pc; module != "???" {
+	f.PC = pc
+	if module != "???" {
 		f.Module = t.module(module).Name
 	}
 	name := withoutDistance(text, " + ")

@@ -41,7 +41,8 @@ func (c *cleaner) split(text string, breaks map[int]bool) {
 			next := lineEnd(text, end)
 			raw, number, end = strings.TrimRight(raw, "\r\n")+text[end:next], number+1, next
 		}
-		if text = text[end:]; mail && strings.Contains(raw, "=") {
+		text = text[end:]
+		if mail && strings.Contains(raw, "=") {
 			if decoded, err := io.ReadAll(quotedprintable.NewReader(strings.NewReader(raw))); err == nil {
 				raw = string(decoded)
 			}

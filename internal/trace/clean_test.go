@@ -74,7 +74,8 @@ func wrapped(width int) func(string) string {
 		for len(line) > width {
 			i := strings.LastIndexByte(line[:width], ' ')
 			if i < len(line)-len(trimLeft(line))+1 {
-				if i = width + strings.IndexByte(line[width:], ' '); i < width {
+				i = width + strings.IndexByte(line[width:], ' ')
+				if i < width {
 					break
 				}
 			}

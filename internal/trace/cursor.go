@@ -40,7 +40,8 @@ type cursor struct {
 
 // tick counts a step of work, and reports whether to go on.
 func (c *cursor) tick() bool {
-	if c.ticks++; c.ticks%linesPerPause == 0 && c.err == nil {
+	c.ticks++
+	if c.ticks%linesPerPause == 0 && c.err == nil {
 		c.err = c.pause()
 	}
 	return c.err == nil

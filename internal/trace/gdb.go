@@ -130,7 +130,8 @@ func (s *gdbSession) read(text string) bool {
 			s.Program = path.Base(program)
 		}
 	case hasPrefix(text, "[Switching to ", "[Current thread is "):
-		if text = c.takeWrapped(startsGDB, nil); s.currentID == 0 && (s.frames <= 1 || text[1] == 'C') {
+		text = c.takeWrapped(startsGDB, nil)
+		if s.currentID == 0 && (s.frames <= 1 || text[1] == 'C') {
 			s.currentID = threadID(text)
 			if number, _, ok := cutNumber(strings.TrimPrefix(text, "[Current thread is ")); ok {
 				s.currentNumber = number
@@ -224,7 +225,8 @@ func (s *gdbSession) mapping(text string) bool {
 	}
 	if i := strings.IndexByte(text, '/'); i >= 0 {
 		m := s.module(text[i:])
-		if m.End = max(m.End, fields[1]); fields[3] == 0 && m.Start == 0 {
+		m.End = max(m.End, fields[1])
+		if fields[3] == 0 && m.Start == 0 {
 			m.Start = fields[0]
 		}
 	}
@@ -241,7 +243,8 @@ func (s *gdbSession) frame() bool {
 		return false
 	}
 	if s.WordSize == 0 && l.hasPC {
-		if s.WordSize = 8; span(rest[min(2, len(rest)):], isHex) == 8 {
+		s.WordSize = 8
+		if span(rest[min(2, len(rest)):], isHex) == 8 {
 			s.WordSize = 4
 		}
 	}

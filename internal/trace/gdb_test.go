@@ -70,7 +70,8 @@ func TestBugzillaSample(t *testing.T) {
 		if f.HideAddress {
 			bare = append(bare, i)
 		}
-		if locals += len(f.Locals); !strings.Contains(original, squeeze(f.Function+f.Signature+"("+f.ArgText()+")")) && f.Function != "" {
+		locals += len(f.Locals)
+		if !strings.Contains(original, squeeze(f.Function+f.Signature+"("+f.ArgText()+")")) && f.Function != "" {
 			t.Errorf("frame %d is not in the text: %s (%s)", i, f.Function, f.ArgText())
 		}
 		for _, v := range f.Locals {

@@ -73,7 +73,8 @@ func closingParenthesis(text string) int {
 		case '(':
 			depth++
 		case ')':
-			if depth--; depth < 0 {
+			depth--
+			if depth < 0 {
 				return i
 			}
 		}
@@ -93,7 +94,8 @@ func (l *gdbLine) frame(t *Trace) report.Frame {
 	}
 	library, inLibrary := strings.CutPrefix(l.place, "from ")
 	if name, offset, ok := cutOffset(l.name); ok { // btfull's own line for a file that it lacks
-		if f.Function, f.Offset = "", offset; !inLibrary {
+		f.Function, f.Offset = "", offset
+		if !inLibrary {
 			library, inLibrary = name, true
 		}
 	}
@@ -107,7 +109,8 @@ func (l *gdbLine) frame(t *Trace) report.Frame {
 	if f.Function == "??" {
 		f.Function = ""
 	}
-	if f.Scoped = f.File != "" || len(f.Args) > 0; f.Scoped {
+	f.Scoped = f.File != "" || len(f.Args) > 0
+	if f.Scoped {
 		f.Function, f.Signature = cutSignature(f.Function)
 	}
 	return f
@@ -155,7 +158,8 @@ func (n *nesting) read(text string) {
 func takeBalanced(c *cursor) string {
 	var n nesting
 	piece := c.take()
-	if n.read(piece); !n.open() {
+	n.read(piece)
+	if !n.open() {
 		return piece
 	}
 	var b strings.Builder
@@ -206,7 +210,8 @@ func takeGDBLine(c *cursor) gdbLine {
 			break
 		}
 		text += " " + takeBalanced(c)
-		if l = splitGDBLine(text); l.whole && !strings.Contains(l.name, `"`) && !strings.Contains(l.place, ", ") &&
+		l = splitGDBLine(text)
+		if l.whole && !strings.Contains(l.name, `"`) && !strings.Contains(l.place, ", ") &&
 			(!strings.HasPrefix(l.place, "from ") || strings.ContainsAny(l.place, "/\\") || strings.Contains(l.place, ".so")) {
 			best, end = l, c.at
 		}

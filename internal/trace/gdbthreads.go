@@ -39,7 +39,8 @@ func (s *gdbSession) settle() {
 			}
 		}
 		if same < 0 {
-			if t.Number = 1; len(threads) > 0 {
+			t.Number = 1
+			if len(threads) > 0 {
 				t.Number = threads[len(threads)-1].Number + 1
 			} else {
 				t.Number, t.ID, t.Name = max(s.currentNumber, 1), int64(s.currentID), s.stoppedName

@@ -42,7 +42,8 @@ type valueReader struct {
 func parseValue(name, text string) report.Value {
 	r := valueReader{text}
 	v := r.value(0, true)
-	if v.Name = name; r.rest != "" {
+	v.Name = name
+	if r.rest != "" {
 		return report.Value{Name: name, Text: text}
 	}
 	return v
@@ -61,7 +62,8 @@ func parseArguments(text string) []report.Value {
 		}
 		r.rest = trimLeft(r.rest[len(name)+1:])
 		v := r.value(0, true)
-		if v.Name = name; v.Text == "..." {
+		v.Name = name
+		if v.Text == "..." {
 			v.Summary = v.Text
 		}
 		args, r.rest = append(args, v), trimLeft(strings.TrimPrefix(r.rest, ","))
@@ -89,7 +91,8 @@ func argumentName(text string) string {
 func (r *valueReader) value(depth int, named bool) (v report.Value) {
 	whole := r.rest
 	n := textLength(whole, named, depth < maxValueDepth)
-	if v.Text, r.rest = whole[:n], whole[n:]; strings.HasPrefix(r.rest, "{") {
+	v.Text, r.rest = whole[:n], whole[n:]
+	if strings.HasPrefix(r.rest, "{") {
 		r.children(&v, depth+1)
 		if r.rest == "" || hasPrefix(r.rest, ",", "}", "...", " }") {
 			return v
@@ -186,7 +189,8 @@ func textLength(text string, named, opens bool) int {
 			}
 			curly++
 		case '}':
-			if curly--; curly < 0 {
+			curly--
+			if curly < 0 {
 				return i
 			}
 		case ',':

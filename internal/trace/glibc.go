@@ -24,7 +24,8 @@ func cutGlibcFrame(line string) (f glibcFrame, ok bool) {
 	if f.symbol, f.offset, ok = cutOffset(inside); !ok && inside != "" {
 		return f, false
 	}
-	if f.file = file; !hasPrefix(file, "/", "./") { // what stands before a file is the program's own numbering
+	f.file = file
+	if !hasPrefix(file, "/", "./") { // what stands before a file is the program's own numbering
 		f.file = file[strings.LastIndexByte(file, ' ')+1:]
 	}
 	return f, grouped || !strings.Contains(text, " ") || hasPrefix(f.file, "/", "./")
@@ -63,7 +64,8 @@ func parseGlibc(c *cursor, t *Trace) {
 		if last := t.last(); mapped || last != nil && (last.Function == "_start" || c.ahead(-1) != "" && !c.lines[start-1].understood) {
 			return false
 		}
-		if c.take(); strings.HasPrefix(c.peek(), "[0x") && !strings.HasSuffix(line, "]") {
+		c.take()
+		if strings.HasPrefix(c.peek(), "[0x") && !strings.HasSuffix(line, "]") {
 			line += c.take()
 		}
 		parts, ok := cutGlibcFrame(line)
@@ -97,7 +99,8 @@ func takeMapping(c *cursor, images *[]report.Module) bool {
 	offset, rest, _ := cutHex(rest)
 	_, rest = cutWord(trimLeft(rest)) // device
 	_, file := cutWord(rest)          // inode
-	if c.take(); file == "" && hasPrefix(c.peek(), "/", "[") && !startsGlibc(c.peek()) {
+	c.take()
+	if file == "" && hasPrefix(c.peek(), "/", "[") && !startsGlibc(c.peek()) {
 		file = c.take()
 	}
 	if n := len(*images) - 1; n >= 0 && (*images)[n].Path == file {

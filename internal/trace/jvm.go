@@ -53,7 +53,8 @@ func parseJVM(c *cursor, t *Trace) {
 		case strings.HasPrefix(line, "Native frames:") && !native, strings.HasPrefix(line, "Java frames:"):
 			c.takeWrapped(isJVMFrame, nil)
 			listEnd = c.at
-			if native = true; !isJVMFrame(c.peek()) {
+			native = true
+			if !isJVMFrame(c.peek()) {
 				return true
 			}
 			if line[0] == 'N' {

@@ -94,7 +94,8 @@ func parseKernel(c *cursor, t *Trace) {
 				}
 				t.add(f)
 			}
-			if stopped = ""; isPC {
+			stopped = ""
+			if isPC {
 				stopped, _ = cutWord(text)
 			}
 		case strings.HasPrefix(line, "---[ end "):

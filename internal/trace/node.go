@@ -46,7 +46,8 @@ func parseNode(c *cursor, t *Trace) {
 			if thrown || t.hasStack("native") && !strings.Contains(line, " JavaScript stack") {
 				return false
 			}
-			if listed = true; strings.HasPrefix(c.take(), "FATAL") {
+			listed = true
+			if strings.HasPrefix(c.take(), "FATAL") {
 				t.find(phrase(line, "out of memory|=Node.js fatal error"), line)
 			}
 			return true
@@ -92,7 +93,8 @@ func jsFrame(text string) (f report.Frame, ok bool) {
 	if !named {
 		return f, setSource(&f, text) && f.Column > 0 && !isDigit(text[0]) // not a time of day
 	}
-	if f.Function = name; strings.HasPrefix(where, "eval at ") {
+	f.Function = name
+	if strings.HasPrefix(where, "eval at ") {
 		_, where, _ = cutLast(where, ", ")
 	}
 	return f, setSource(&f, where) && f.Column > 0 || hasPrefix(where, "<anonymous>", "native", "index ", "wasm:", "node:")

@@ -24,12 +24,14 @@ func (c *cleaner) stripKnownPrefixes() {
 	for i := 0; i < len(c.lines) && c.tick(); i++ {
 		l := &c.lines[i]
 		for n := range 2 {
-			if near[2+n] = ""; i+1+n < len(c.lines) {
+			near[2+n] = ""
+			if i+1+n < len(c.lines) {
 				near[2+n] = c.lines[i+1+n].text
 			}
 		}
 		// The log within a tombstone is part of it, prefixes and all.
-		if inLog = isTombstoneLog(l.text) || inLog && l.text != "" && !hasPrefix(l.text, tombstoneDashes, tombstoneStars); inLog {
+		inLog = isTombstoneLog(l.text) || inLog && l.text != "" && !hasPrefix(l.text, tombstoneDashes, tombstoneStars)
+		if inLog {
 			continue
 		}
 		raw, writer := l.text, ""
@@ -40,7 +42,8 @@ func (c *cleaner) stripKnownPrefixes() {
 			if !ok {
 				break
 			}
-			if l.text = strings.TrimPrefix(rest, " "); tag != "" {
+			l.text = strings.TrimPrefix(rest, " ")
+			if tag != "" {
 				writer = tag
 			}
 		}
@@ -252,7 +255,8 @@ func (c *cleaner) stripRun(prefix string, from, step, end int) (last int) {
 	last = from
 	for i := from; i != end && (i-last)*step <= maxGap && c.tick(); i += step {
 		if rest, tag, ok := cutLike(c.lines[i].text, prefix); ok {
-			if last, c.lines[i].text = i, rest; tag != "" {
+			last, c.lines[i].text = i, rest
+			if tag != "" {
 				c.lines[i].source = c.source(tag)
 			}
 		}
@@ -274,7 +278,8 @@ func beforeStack(text string) string {
 			continue
 		}
 		prefix = strings.TrimSuffix(strings.TrimSuffix(strings.TrimSpace(prefix), "frame"), "native:")
-		if prefix = strings.TrimRight(prefix, "* \t"); strings.ContainsAny(prefix, " \t:]|)>") {
+		prefix = strings.TrimRight(prefix, "* \t")
+		if strings.ContainsAny(prefix, " \t:]|)>") {
 			return prefix
 		}
 	}
@@ -292,7 +297,8 @@ func cutLike(text, model string) (rest, tag string, ok bool) {
 		case model[0] == ' ' || model[0] == '\t':
 			m, n = len(model)-len(trimLeft(model)), len(text)-len(trimLeft(text))
 		case model[0] == '[' && end > 0 && strings.HasPrefix(text, "["):
-			if m, n = end+1, strings.IndexByte(text, ']')+1; n > 2 && 'a' <= text[1] && text[1] <= 'z' {
+			m, n = end+1, strings.IndexByte(text, ']')+1
+			if n > 2 && 'a' <= text[1] && text[1] <= 'z' {
 				tag = text[:n]
 			}
 		case text != "" && text[0] == model[0]:

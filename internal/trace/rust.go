@@ -74,7 +74,8 @@ func (t *Trace) rustPanic(c *cursor) (where report.Frame) {
 	}
 	old := strings.HasPrefix(message, "'")
 	if !isRustLine(c.ahead(lines)) {
-		if lines = min(lines, 1); old {
+		lines = min(lines, 1)
+		if old {
 			lines = 0
 		}
 	}

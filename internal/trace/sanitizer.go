@@ -22,7 +22,8 @@ func sanitizerError(line string) (tool, message string) {
 	if hasPrefix(line, "ERROR: ", "WARNING: ") {
 		_, line = cutWord(line)
 		tool, message = cutWord(line)
-		if tool = strings.TrimSuffix(tool, ":"); strings.HasSuffix(tool, "Sanitizer") || tool == "libFuzzer" {
+		tool = strings.TrimSuffix(tool, ":")
+		if strings.HasSuffix(tool, "Sanitizer") || tool == "libFuzzer" {
 			return tool, message
 		}
 	} else if where, _, ok := strings.Cut(line, ": runtime error:"); ok && endsInSource(where) && !strings.Contains(where, " ") {
@@ -68,7 +69,8 @@ func parseSanitizer(c *cursor, t *Trace) {
 			return false
 		case strings.HasPrefix(line, "SUMMARY: "):
 			ended = true
-			if c.take(); strings.Contains(line, " leaked in ") && len(t.Findings) > 0 {
+			c.take()
+			if strings.Contains(line, " leaked in ") && len(t.Findings) > 0 {
 				t.Findings[0].Text += ": " + line[strings.LastIndex(line, ": ")+len(": "):]
 			}
 		case isFrame:

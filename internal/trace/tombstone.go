@@ -88,7 +88,8 @@ func (p *tombstoneText) read(line string) bool {
 		if len(p.Stacks) > 0 || p.at > p.start && line[0] == '*' {
 			return false
 		}
-		if p.take(); line[0] != '*' {
+		p.take()
+		if line[0] != '*' {
 			p.Printf(tombstone.Device, "%s", line)
 		}
 	case isSignalLine(line):
@@ -262,7 +263,8 @@ func (p *tombstoneText) section(heading string) bool {
 	if !ok {
 		return false
 	}
-	if p.take(); s == tombstone.Memory {
+	p.take()
+	if s == tombstone.Memory {
 		heading = fmt.Sprintf("thread %d, %s", p.thread.ID, heading)
 	}
 	p.Printf(s, "\n%s", heading)

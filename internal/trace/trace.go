@@ -92,7 +92,8 @@ func parse(text string, breaks map[int]bool, pause func() error) (*Result, error
 			c.skip()
 			continue
 		}
-		if frames += t.frames; frames > maxFrames {
+		frames += t.frames
+		if frames > maxFrames {
 			return nil, errTooManyFrames()
 		}
 		result.Traces = append(result.Traces, t)
@@ -176,7 +177,8 @@ func (t *Trace) current() *report.Thread {
 
 // add appends a frame to the latest stack, and demangles its name.
 func (t *Trace) add(f report.Frame) {
-	if t.frames++; t.frames > maxFrames {
+	t.frames++
+	if t.frames > maxFrames {
 		return
 	}
 	f.Function = mangle.Readable(f.Function)

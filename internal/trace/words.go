@@ -146,7 +146,8 @@ func cutGroup(text string) (before, inside string, ok bool) {
 		case ')':
 			depth++
 		case '(':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return strings.TrimSpace(text[:i]), text[i+1 : len(text)-1], true
 			}
 		}

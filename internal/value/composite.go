@@ -65,7 +65,8 @@ func (c *composite) bit(bit int64, order binary.ByteOrder) bool {
 }
 
 func (c *composite) setBit(bit int64, on bool, order binary.ByteOrder) {
-	if c.known[bit/8] |= bitMask(bit, order); on {
+	c.known[bit/8] |= bitMask(bit, order)
+	if on {
 		c.data[bit/8] |= bitMask(bit, order)
 	}
 }

@@ -71,7 +71,8 @@ func (f *Frame) env(e dwarf.Entry) *expr.Env {
 func (f *Frame) variable(e dwarf.Entry, language dwarf.Language) variable {
 	atEntry := f.Function != nil && f.Module.FileAddr(f.LookupPC()) == f.Function.Start
 	v := variable{name: e.Name(), entry: e, typ: f.Process.TypeOf(e.Type(), f.Module, language), isArgument: e.Tag() == stddwarf.TagFormalParameter}
-	switch v.constant = e.Attr(stddwarf.AttrConstValue); {
+	v.constant = e.Attr(stddwarf.AttrConstValue)
+	switch {
 	case v.constant.Valid():
 	case atEntry:
 		v.location, v.err = e.Attr(stddwarf.AttrLocation).EntryExpression(f.Function.Start)

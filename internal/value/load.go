@@ -50,7 +50,8 @@ func (l *Loader) LoadPart(name string, v Value, from int, raw bool) report.Value
 func (l *Loader) Argument(a Variable, full bool) report.Value {
 	l.nodes = 0
 	brief := l.load(a.Value, position{summary: true, bases: new([]cpu.Addr)})
-	if brief.Name = a.Name; !full || a.Type.IsScalar() {
+	brief.Name = a.Name
+	if !full || a.Type.IsScalar() {
 		return brief
 	}
 	tree := l.Load(a.Name, a.Value)
@@ -95,7 +96,8 @@ func (l *Loader) load(v Value, at position) report.Value {
 		live.Target = v.target()
 	}
 	if addr, inMemory := v.Address(); live != (report.Live{}) || tree.More || inMemory && !v.Type.IsScalar() {
-		if live.Handle = l.Keep(v); inMemory {
+		live.Handle = l.Keep(v)
+		if inMemory {
 			live.Address = report.Addr(addr)
 		}
 		tree.Live = &live
@@ -188,7 +190,8 @@ func (l *Loader) fillReference(tree *report.Value, v Value, at position) error {
 	target := v.Deref()
 	prefix := "<synthetic pointer>: "
 	if addr, inMemory := target.Address(); inMemory {
-		if tree.Text = "@" + report.Addr(addr).String(); at.isMember {
+		tree.Text = "@" + report.Addr(addr).String()
+		if at.isMember {
 			return nil
 		}
 		prefix = tree.Text + ": "
@@ -244,7 +247,8 @@ func (l *Loader) fillView(tree *report.Value, live *report.Live, view View, at p
 		l.show(tree, view.Text, *view.Instead, at)
 	case view.String != nil:
 		text, err := l.arrayString(*view.String, false)
-		if tree.Text += text; err != nil {
+		tree.Text += text
+		if err != nil {
 			tree.Text += errorText(err)
 		}
 	case view.Children != nil && view.Raw && at.summary:
@@ -263,7 +267,8 @@ func (l *Loader) fillChildren(tree *report.Value, live *report.Live, view View, 
 			tree.Text, tree.More = tree.Text+view.Joint+open+"..."+end, !at.summary
 			return
 		}
-		if tree.More = child.field == nil && shown >= defaultElements || l.nodes >= 2*maxNodes; tree.More {
+		tree.More = child.field == nil && shown >= defaultElements || l.nodes >= 2*maxNodes
+		if tree.More {
 			live.Next = next
 			break
 		}
@@ -272,7 +277,8 @@ func (l *Loader) fillChildren(tree *report.Value, live *report.Live, view View, 
 			break
 		}
 		next += max(child.Repeats, 1)
-		if shown += min(max(child.Repeats, 1), repeatThreshold); child.Key != nil {
+		shown += min(max(child.Repeats, 1), repeatThreshold)
+		if child.Key != nil {
 			shown++
 		}
 		if loaded, ok := l.child(child, at.inner()); ok {
@@ -307,12 +313,14 @@ func (l *Loader) child(child Child, at position) (report.Value, bool) {
 		}
 		tree = l.load(v, at)
 	default:
-		if at.isMember = f != nil; !v.Type.IsScalar() {
+		at.isMember = f != nil
+		if !v.Type.IsScalar() {
 			at.bases = new([]cpu.Addr)
 		}
 		tree = l.load(v, at)
 	}
-	if tree.Name, tree.Repeats = child.Name, child.Repeats; child.Key != nil {
+	tree.Name, tree.Repeats = child.Name, child.Repeats
+	if child.Key != nil {
 		tree.Name = "[" + l.load(*child.Key, at).String() + "]"
 	}
 	return tree, true

@@ -74,7 +74,8 @@ func (v Value) wide(size int64) (*big.Int, error) {
 		return new(big.Int), errBadType
 	}
 	data, err := v.Bytes(size)
-	if data = slices.Clone(data); v.Type.process.Memory.Order != binary.BigEndian {
+	data = slices.Clone(data)
+	if v.Type.process.Memory.Order != binary.BigEndian {
 		slices.Reverse(data)
 	}
 	return new(big.Int).SetBytes(data), err

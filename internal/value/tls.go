@@ -132,7 +132,8 @@ func (g *glibc) symbol(name string) uint64 {
 			addr = m.Addr(symbol.Addr)
 		}
 	}
-	if g.runtimeSymbols[name] = addr; addr == 0 {
+	g.runtimeSymbols[name] = addr
+	if addr == 0 {
 		g.fail(errNoTLSLayout)
 	}
 	return uint64(addr)

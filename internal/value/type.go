@@ -104,7 +104,8 @@ func (t *Type) classify() {
 	if unit := e.Own(stddwarf.AttrSignature).Entry(); unit.Valid() {
 		e = unit
 	}
-	switch t.entry = e; e.Tag() {
+	t.entry = e
+	switch e.Tag() {
 	case stddwarf.TagBaseType:
 		t.classifyBase()
 	case stddwarf.TagEnumerationType:
@@ -169,7 +170,8 @@ func (t *Type) classifyArray() {
 		if dimension.Tag() != stddwarf.TagSubrangeType || dimensions == maxTypeDepth {
 			continue
 		}
-		if dimensions++; dimensions > 1 {
+		dimensions++
+		if dimensions > 1 {
 			inner.elem = t.ArrayOf(0)
 			inner = inner.elem
 		}

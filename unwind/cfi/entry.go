@@ -77,7 +77,8 @@ func (t *Table) readRecord(offset uint64) (record, error) {
 func (t *Table) nextRecord(c *cursor.Cursor) (record, error) {
 	r := record{offset: c.Offset()}
 	length, offsetSize := readLength(c)
-	if r.body = c.Sub(length); length == 0 {
+	r.body = c.Sub(length)
+	if length == 0 {
 		r.empty = true
 		return r, c.Err()
 	}

@@ -140,7 +140,8 @@ func (m *machine) pop(set cpu.RegSet) {
 	for reg := range set.All {
 		m.load(reg, 4)
 	}
-	if m.popped |= set; set.Has(m.stack.SP) {
+	m.popped |= set
+	if set.Has(m.stack.SP) {
 		m.sp = m.register(m.stack.SP)
 	}
 }

@@ -57,7 +57,8 @@ func (r *Runtime) table(info cpu.Addr) infoTable {
 // is stale, so sp must be rbp in its Haskell frame. Its first frame may then be
 // one that the running code has already returned to.
 func (r *Runtime) Frames(t *Thread, sp cpu.Addr) ([]Frame, error) {
-	if r.err = nil; t.State != Running {
+	r.err = nil
+	if t.State != Running {
 		frames := r.walk(t.stack, r.pointer(t.stack+r.layout.stack.sp))
 		return frames, r.err
 	}
@@ -105,7 +106,8 @@ func (r *Runtime) walk(chunk, sp cpu.Addr) []Frame {
 		case t.kind == Stop:
 			return append(frames, Frame{info, Stop})
 		case t.kind == underflow:
-			if chunk = r.pointer(sp + word); seen[chunk] {
+			chunk = r.pointer(sp + word)
+			if seen[chunk] {
 				r.fail(ErrCorrupt)
 			}
 			seen[chunk], sp = true, r.pointer(chunk+r.layout.stack.sp)

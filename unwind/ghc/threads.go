@@ -79,7 +79,8 @@ func (r *Runtime) typeOf(closure cpu.Addr) uint64 { return r.table(r.pointer(clo
 // only threads on C stacks are found, through bases: r13 in Haskell frames.
 func (r *Runtime) Threads(g0 cpu.Addr, bases []cpu.Addr) ([]*Thread, error) {
 	found, capabilities := map[cpu.Addr]*Thread{}, map[cpu.Addr]bool{}
-	if r.err = nil; g0 != 0 {
+	r.err = nil
+	if g0 != 0 {
 		r.readGenerations(r.pointer(g0), found, capabilities)
 	} else {
 		for _, base := range bases {
@@ -157,7 +158,8 @@ func (r *Runtime) readCapability(capability cpu.Addr, found map[cpu.Addr]*Thread
 			r.fail(ErrCorrupt)
 			return
 		}
-		if own(t, r.pointer(call+l.inCall.task)); t.Owner == 0 {
+		own(t, r.pointer(call+l.inCall.task))
+		if t.Owner == 0 {
 			r.fail(ErrCorrupt)
 		}
 		for outer := r.pointer(call + l.inCall.outer); outer != 0 && t.Nesting < maxNesting-1; outer = r.pointer(outer + l.inCall.outer) {

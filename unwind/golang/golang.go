@@ -61,7 +61,8 @@ func (s *Stepper) Step(frame *cpu.State, step *cpu.Step) error {
 	}
 	hasFP := arch.WordSize == 8
 	if pointer, known := frame.Regs.Get(arch.FP); r.switchesStack && hasFP && known && pointer != 0 && r.size > 0 && !frame.Exact {
-		if sp = pointer + 8; arch.Machine == stdelf.EM_X86_64 {
+		sp = pointer + 8
+		if arch.Machine == stdelf.EM_X86_64 {
 			sp -= r.size
 		}
 	}

@@ -27,7 +27,8 @@ func decodeARM(in *Insn, word uint32) {
 		in.TargetThumb = true
 	case condition == 15:
 	case word&0x0e000000 == 0x0a000000: // b, bl
-		if in.leadTo(Jump, 8+4*signed(word, 24)); pre {
+		in.leadTo(Jump, 8+4*signed(word, 24))
+		if pre {
 			in.Flow = Call
 		}
 	case word&0x0fffffd0 == 0x012fff10:
@@ -48,7 +49,8 @@ func decodeARM(in *Insn, word uint32) {
 	default:
 		in.floatStack(word)
 	}
-	if in.flowFromPC(); condition < armAlways {
+	in.flowFromPC()
+	if condition < armAlways {
 		in.makeConditional()
 	}
 }
@@ -89,7 +91,8 @@ func (i *Insn) flowFromPC() {
 		if op.Reg != armPC || op.Kind == Store {
 			continue
 		}
-		if i.Flow = Jump; op.Kind == Add && op.Base == armLR || op.Kind == Load && op.Base == armSP {
+		i.Flow = Jump
+		if op.Kind == Add && op.Base == armLR || op.Kind == Load && op.Base == armSP {
 			i.Flow = Return
 		}
 	}

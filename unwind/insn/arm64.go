@@ -14,7 +14,8 @@ func decodeARM64(in *Insn, word uint32) {
 	case word>>16 == 0 || word&0xffe0001f == 0xd4200000: // udf, brk
 		in.Flow = Stop
 	case word&0x7c000000 == 0x14000000: // b, bl
-		if in.leadTo(Jump, 4*signed(word, 26)); isSet(word, 31) {
+		in.leadTo(Jump, 4*signed(word, 26))
+		if isSet(word, 31) {
 			in.Flow = Call
 		}
 	case word&0xff000000 == 0x54000000 || word&0x7e000000 == 0x34000000: // b.cond, cbz
@@ -50,7 +51,8 @@ func decodeARM64Transfer(in *Insn, word uint32, base cpu.Reg) {
 	}
 	switch size := int64(1) << (word >> 30); {
 	case word&0x3a000000 == 0x28000000: // ldp, stp
-		if size = 4 << (word >> 31); isFloat {
+		size = 4 << (word >> 31)
+		if isFloat {
 			size = 4 << (word >> 30)
 		}
 		mode := bits(word, 23, 2)

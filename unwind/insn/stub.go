@@ -22,7 +22,8 @@ func (d Decoder) StubSlot(addr cpu.Addr, thumb bool, got cpu.Addr) cpu.Addr {
 		}
 		return d.armSlot(&in)
 	}
-	if in = d.At(addr, false); in.Flow == Next && in.Len == 4 && len(in.Ops) == 0 { // endbr
+	in = d.At(addr, false)
+	if in.Flow == Next && in.Len == 4 && len(in.Ops) == 0 { // endbr
 		in = d.At(in.End(), false)
 	}
 	if in.Flow != Jump {

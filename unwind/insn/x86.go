@@ -21,7 +21,8 @@ func (d Decoder) decodeX86(in *Insn) {
 		return
 	}
 	x, decodeErr := x86asm.Decode(raw, 8*d.code.WordSize)
-	if in.Len = max(x.Len, 1); err != nil || decodeErr != nil || x.Op == 0 {
+	in.Len = max(x.Len, 1)
+	if err != nil || decodeErr != nil || x.Op == 0 {
 		in.Flow = Stop
 		return
 	}

@@ -62,7 +62,8 @@ func (p *paths) fork(m *machine, in *insn.Insn) bool {
 		m.pc = in.Target
 		p.branches = append(p.branches, *m)
 	}
-	switch m.pc = in.End(); in.Flow {
+	m.pc = in.End()
+	switch in.Flow {
 	case insn.Next, insn.Branch:
 		return true
 	case insn.Call:

@@ -61,7 +61,8 @@ func (s *Stepper) analyse(frame *cpu.State) (rows []*cfi.Row) {
 		}
 	}
 	for row := range s.analyser.ToReturn(frame.Site, frame.Thumb) {
-		if rows = append(rows, row); len(rows) == maxRows {
+		rows = append(rows, row)
+		if len(rows) == maxRows {
 			break
 		}
 	}

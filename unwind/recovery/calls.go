@@ -61,7 +61,8 @@ func (s *Stepper) follow(r *reach, in *insn.Insn, hops int) {
 	if m != nil && slot != 0 {
 		word, err := s.stack.Word(slot)
 		name := m.importAt(slot)
-		if r.places = append(r.places, in.Target); err != nil || name == "" {
+		r.places = append(r.places, in.Target)
+		if err != nil || name == "" {
 			r.anywhere = true // a variable, which may have changed since
 			return
 		}

@@ -98,7 +98,8 @@ func (s *Stepper) findFramePointer(state *cpu.State, reg cpu.Reg) {
 		trial := *state
 		trial.Regs.Set(reg, pointer)
 		if s.stepsToCode(&trial) {
-			if tried = append(tried, pointer); s.nesting > maxNesting || s.verify(trial).holds {
+			tried = append(tried, pointer)
+			if s.nesting > maxNesting || s.verify(trial).holds {
 				*state = trial
 				return
 			}

@@ -15,7 +15,8 @@ func (s *Stepper) spend(effort int) bool {
 	if s.effort >= maxEffort {
 		return false
 	}
-	if s.effort += effort; s.effort%pauseEffort < effort && s.Interrupt != nil && s.Interrupt() != nil {
+	s.effort += effort
+	if s.effort%pauseEffort < effort && s.Interrupt != nil && s.Interrupt() != nil {
 		s.effort = maxEffort
 	}
 	return s.effort < maxEffort

@@ -100,12 +100,14 @@ func (p *Process) bytecodeOffset(state *cpu.State, f frame, bytecode tagged) int
 		// The frame's copy is only written before a call.
 		array, _ := state.Regs.Get(p.memory.Named("r12"))
 		live, ok := state.Regs.Get(p.memory.Named("r9"))
-		if offset = int(live); !ok || tagged(array) != bytecode {
+		offset = int(live)
+		if !ok || tagged(array) != bytecode {
 			return noOffset
 		}
 	}
 	// It counts from the tagged pointer.
-	if offset -= p.constants["BytecodeArray__data"] - 1; offset < -1 || offset >= p.at(bytecode, wordSize).int() {
+	offset -= p.constants["BytecodeArray__data"] - 1
+	if offset < -1 || offset >= p.at(bytecode, wordSize).int() {
 		return noOffset
 	}
 	return offset

@@ -63,7 +63,8 @@ func (h *heap) positionAt(table tagged, offset int) position {
 	for at := int64(-1); c.Len() > 0; {
 		// The sign tells statements from expressions.
 		step := zigzag(&c)
-		if at += max(step, -step-1); at > int64(offset) {
+		at += max(step, -step-1)
+		if at > int64(offset) {
 			break
 		}
 		found += position(zigzag(&c))
@@ -131,7 +132,8 @@ func (h *heap) optimisedPlaces(code compiled, outer tagged) []place {
 	offset := int(code.LookupPC() - code.start)
 	// A frame that awaits deoptimisation has had its return address replaced by an exit's.
 	if past := int(code.PC-code.start) - d.afterInlining(1).int(); past >= 0 {
-		if offset = d.callPC(past/exitSize) - 1; isMaglev || offset < 0 || past%exitSize != 0 {
+		offset = d.callPC(past/exitSize) - 1
+		if isMaglev || offset < 0 || past%exitSize != 0 {
 			return unknown
 		}
 	}
@@ -217,7 +219,8 @@ func (d deoptimisation) translatedPlaces(exit int) []place {
 				op, same = next, 1
 			}
 		}
-		if same--; own.Err() != nil || !d.spend(1) || same > maxTable {
+		same--
+		if own.Err() != nil || !d.spend(1) || same > maxTable {
 			return nil
 		}
 		if op.code >= javaScriptCodes {

@@ -144,7 +144,8 @@ func (h *heap) units(s tagged, from, to int) []uint16 {
 	todo := []part{{s, from, to}}
 	for steps := 0; len(todo) > 0; steps++ {
 		p := todo[len(todo)-1]
-		if todo = todo[:len(todo)-1]; p.from >= p.to {
+		todo = todo[:len(todo)-1]
+		if p.from >= p.to {
 			continue
 		}
 		if p.from < 0 || p.to > h.length(p.s) || steps > maxStringParts || !h.spend(16) {

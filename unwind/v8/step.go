@@ -56,7 +56,8 @@ func (p *Process) frame(state *cpu.State) (f frame, ok bool) {
 	}
 	fp, hasFP := state.Regs.Get(p.memory.FP)
 	sp, hasSP := state.Regs.Get(p.memory.SP)
-	if f.fp, f.sp = cpu.Addr(fp), cpu.Addr(sp); !hasFP || !hasSP || fp < sp || fp%wordSize != 0 {
+	f.fp, f.sp = cpu.Addr(fp), cpu.Addr(sp)
+	if !hasFP || !hasSP || fp < sp || fp%wordSize != 0 {
 		return f, false
 	}
 	marker := p.word(f.fp, p.constants["off_fp_context_or_frame_type"])

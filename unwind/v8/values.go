@@ -79,7 +79,8 @@ func (p *Process) parameters(shared tagged) []string {
 		if strings.IndexAny(after, ",)=") != 0 || name == "async" {
 			return names
 		}
-		if names, rest = append(names, name), after[1:]; after[0] != ',' {
+		names, rest = append(names, name), after[1:]
+		if after[0] != ',' {
 			return names
 		}
 	}

@@ -159,7 +159,8 @@ func (m *machine) endPiece(bits, bitOffset uint64) {
 func (m *machine) run(code []byte, depth int) {
 	c := cursor.New("DWARF expression", code, 0, m.env.Order)
 	for c.Len() > 0 && (m.err == nil || m.missing) {
-		if m.steps++; m.steps > maxSteps {
+		m.steps++
+		if m.steps > maxSteps {
 			c.Fail("more than %d steps", maxSteps)
 			break
 		}

@@ -85,7 +85,8 @@ func checkOtherThreads(t *testing.T, r *report.Report, threaded bool, expect fun
 	var all []string
 	for i := range r.Threads {
 		thread := &r.Threads[i]
-		if all = append(all, thread.State+": "+haskellOutline(t, thread)); thread.End != report.EndOutermost || thread.Number != i+1 {
+		all = append(all, thread.State+": "+haskellOutline(t, thread))
+		if thread.End != report.EndOutermost || thread.Number != i+1 {
 			t.Errorf("%s: thread %d of %d ends with %q", r.Command, thread.Number, i+1, thread.End)
 		}
 	}

@@ -150,7 +150,8 @@ func TestCoreCutAtAnyLength(t *testing.T) {
 				requireText(t, out, 1, "cut off")
 				continue
 			}
-			if opened++; r.CutOff == nil || r.CutOff.Missing != int64(len(core)-n) || r.Fault.Name != "SIGABRT" {
+			opened++
+			if r.CutOff == nil || r.CutOff.Missing != int64(len(core)-n) || r.Fault.Name != "SIGABRT" {
 				t.Fatalf("%s at %d of %d: %v, %v", build, n, len(core), r.CutOff, r.Fault)
 			}
 			for _, f := range r.Threads[0].Frames {
@@ -208,12 +209,14 @@ func TestAddressesAreLLVMSymbolizers(t *testing.T) {
 			}
 			compared, inlined = compared+1, inlined+min(len(theirs)-1, 1)
 			if !slices.Equal(ours, theirs) {
-				if different++; different < 6 {
+				different++
+				if different < 6 {
 					t.Errorf("%s %v: got %q, want %q", build, lookup.Address, ours, theirs)
 				}
 			}
 		}
-		if t.Logf("%s: %d of %d differ; %d inlined", build, different, compared, inlined); inlined == 0 {
+		t.Logf("%s: %d of %d differ; %d inlined", build, different, compared, inlined)
+		if inlined == 0 {
 			t.Errorf("%s: no inlined call was compared", build)
 		}
 	}

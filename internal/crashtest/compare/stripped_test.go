@@ -90,7 +90,8 @@ func TestStrippedGo(t *testing.T) {
 			for _, f := range thread.Frames {
 				all = append(all, fmt.Sprint(f.PC, f.Function, f.File, f.Line, f.Inline))
 			}
-			if all = append(all, string(thread.End)); thread.End != report.EndOutermost {
+			all = append(all, string(thread.End))
+			if thread.End != report.EndOutermost {
 				t.Errorf("thread %d ends with %s", thread.Number, thread.End)
 			}
 		}

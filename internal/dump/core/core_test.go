@@ -38,7 +38,8 @@ func TestNamesItsImagesWithoutTheirFiles(t *testing.T) {
 		}
 		var names []string
 		for _, image := range p.Images {
-			if names = append(names, path.Base(image.Path)); (image.Role == dump.Executable) != (path.Base(image.Path) == "app") {
+			names = append(names, path.Base(image.Path))
+			if (image.Role == dump.Executable) != (path.Base(image.Path) == "app") {
 				t.Errorf("%s: %s has role %d", build, image.Path, image.Role)
 			}
 		}

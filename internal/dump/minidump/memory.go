@@ -79,7 +79,8 @@ func overlay(mapped, stored []dump.Region) (all []dump.Region) {
 		}
 	}
 	for _, s := range stored {
-		if emitMapped(s.Start); len(mapped) > 0 && mapped[0].Start <= s.Start && s.End <= mapped[0].End {
+		emitMapped(s.Start)
+		if len(mapped) > 0 && mapped[0].Start <= s.Start && s.End <= mapped[0].End {
 			s.Access, s.AccessKnown = mapped[0].Access, true
 		}
 		all, at = append(all, s), s.End

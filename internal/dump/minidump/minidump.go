@@ -108,7 +108,8 @@ func (r *reader) problem(text string) {
 // at returns a cursor over as much of a part as the file has.
 func (r *reader) at(name string, where location) cursor.Cursor {
 	data, _ := blob.ReadUpTo(r.data, int64(where.offset), min(int64(where.size), r.budget))
-	if r.budget -= int64(len(data)); uint64(len(data)) < where.size {
+	r.budget -= int64(len(data))
+	if uint64(len(data)) < where.size {
 		r.problem("the minidump is cut off or damaged in its " + name)
 	}
 	return cursor.New(name, data, 0, binary.LittleEndian)
@@ -166,7 +167,8 @@ func (r *reader) readSystem() error {
 	c := r.stream(streamSystem, "system information")
 	processor := c.U16()
 	c.Skip(18)
-	if r.system = system(c.U32()); c.Err() != nil {
+	r.system = system(c.U32())
+	if c.Err() != nil {
 		return errors.New("a minidump that does not say what processor it is from" + r.firstProblem())
 	}
 	switch processor {
@@ -182,7 +184,8 @@ func (r *reader) readSystem() error {
 		name := map[uint16]string{1: "MIPS", 3: "PowerPC", 6: "Itanium", 0x8001: "SPARC", 0x8002: "PowerPC64", 0x8004: "MIPS64", 0x8005: "RISC-V", 0x8006: "RISC-V"}[processor]
 		return fmt.Errorf("a minidump from processor %#x %s; btfull reads x86-64, i386, AArch64 and ARM", processor, name)
 	}
-	if r.Foreign = !r.system.isLinux(); r.Foreign {
+	r.Foreign = !r.system.isLinux()
+	if r.Foreign {
 		r.Arch.SignalFrames = nil
 	}
 	if r.system.isWindows() && processor == 9 {

@@ -20,7 +20,8 @@ func (r *reader) readModules() {
 		image := dump.Image{Start: cpu.Addr(r.Arch.Wrap(c.U64()))}
 		image.End = image.Start + cpu.Addr(c.U32())
 		c.Skip(8) // checksum and time
-		if image.Path = r.wideString("names of modules", uint64(c.U32())); r.system.isWindows() {
+		image.Path = r.wideString("names of modules", uint64(c.U32()))
+		if r.system.isWindows() {
 			image.Path = strings.ReplaceAll(image.Path, `\`, "/")
 		}
 		c.Skip(52) // its version

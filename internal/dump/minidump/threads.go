@@ -19,7 +19,8 @@ func (r *reader) readThreads() {
 		t := dump.Thread{ID: int64(c.U32())}
 		c.Skip(20) // scheduling, and its environment block
 		r.stacks = append(r.stacks, storedRegion(c.U64(), readLocation(c)))
-		if r.readContext(&t, readLocation(c)); !hasWriter || t.ID != writer {
+		r.readContext(&t, readLocation(c))
+		if !hasWriter || t.ID != writer {
 			r.Threads = append(r.Threads, t)
 		}
 	}

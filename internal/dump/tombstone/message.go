@@ -23,7 +23,8 @@ func (m message) fields(yield func(field) bool) {
 		number, kind, n := protowire.ConsumeTag(m)
 		f := field{number: number}
 		if n > 0 {
-			switch m = m[n:]; kind {
+			m = m[n:]
+			switch kind {
 			case protowire.VarintType:
 				f.value, n = protowire.ConsumeVarint(m)
 			case protowire.BytesType:
@@ -36,7 +37,8 @@ func (m message) fields(yield func(field) bool) {
 				n = protowire.ConsumeFieldValue(number, kind, m)
 			}
 		}
-		if f.broken = n < 0; !yield(f) || f.broken {
+		f.broken = n < 0
+		if !yield(f) || f.broken {
 			return
 		}
 		m = m[n:]

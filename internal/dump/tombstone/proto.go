@@ -107,7 +107,8 @@ func Read(file blob.Reader) (*Tombstone, error) {
 func (r *reader) each(m message, number protowire.Number) func(func(message, bool) bool) {
 	return func(yield func(message, bool) bool) {
 		for inner, whole := range m.each(number) {
-			if r.records++; r.records > maxRecords || !yield(inner, whole) {
+			r.records++
+			if r.records > maxRecords || !yield(inner, whole) {
 				return
 			}
 		}
@@ -204,7 +205,8 @@ func (r *reader) describeThreads(m message, crashed int64) {
 				if count%4 == 0 {
 					rows = append(rows, '\n')
 				}
-				if count++; whole {
+				count++
+				if whole {
 					rows = fmt.Appendf(rows, "  %-3s %0*x", register.text(1), r.digits, register.uint(2))
 				}
 			}
@@ -224,7 +226,8 @@ func (r *reader) memory(thread int64, m message) {
 	r.Printf(Memory, "\nthread %d, near %s  %s", thread, m.text(register), m.text(mapping))
 	address := m.uint(start)
 	for row := range slices.Chunk(m.get(content).bytes, report.MemoryRowSize) {
-		if r.records++; r.records > maxRecords {
+		r.records++
+		if r.records > maxRecords {
 			return
 		}
 		var words []byte

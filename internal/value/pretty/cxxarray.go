@@ -58,7 +58,8 @@ func (lib *library) bitset(r *reader, v value.Value) value.View {
 			r, seen := r.fresh(), 0
 			for offset := int64(0); offset < words.Type.Size() && r.err == nil; offset += size {
 				for word, bit := r.number(words, offset, size), uint64(8*offset); word != 0; word, bit = word>>1, bit+1 {
-					if seen += int(word & 1); word&1 != 0 && seen > from && !yield(value.Child{Name: "[" + decimal(bit) + "]", Text: "1"}, nil) {
+					seen += int(word & 1)
+					if word&1 != 0 && seen > from && !yield(value.Child{Name: "[" + decimal(bit) + "]", Text: "1"}, nil) {
 						return
 					}
 				}

@@ -145,7 +145,8 @@ func goMap(r *reader, v value.Value) value.View {
 						return false
 					}
 				}
-				if searched += 8; !r.require(searched < maxSlots, errSlots) {
+				searched += 8
+				if !r.require(searched < maxSlots, errSlots) {
 					return false
 				}
 			}

@@ -68,7 +68,8 @@ const maxNameDepth = 16
 // familiar spells a standard type as people write it: std::string, and no default arguments.
 func familiar(name string, depth int) string {
 	base, arguments := splitTemplate(unversioned(name))
-	if base = strings.Replace(base, "std::__cxx11::", "std::", 1); arguments == nil || depth == maxNameDepth || !strings.HasPrefix(base, "std::") {
+	base = strings.Replace(base, "std::__cxx11::", "std::", 1)
+	if arguments == nil || depth == maxNameDepth || !strings.HasPrefix(base, "std::") {
 		return unversioned(name)
 	}
 	defaults := []string{"std::allocator", "std::char_traits", "std::less", "std::hash", "std::equal_to", "std::default_delete"}

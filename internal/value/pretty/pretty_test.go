@@ -48,7 +48,8 @@ type opened struct {
 
 func open(t *testing.T, b crashtest.Build, scenario, function string) opened {
 	t.Helper()
-	if crashtest.Need(t, b.Tools()...); strings.Contains(b.Flags, "libc++") {
+	crashtest.Need(t, b.Tools()...)
+	if strings.Contains(b.Flags, "libc++") {
 		crashtest.Need(t, libcxxHeaders)
 	}
 	crash, err := b.Crash(t.Context(), scenario)

@@ -34,7 +34,8 @@ func get(v value.Value, path string) value.Value {
 	for step := range strings.SplitSeq(path, ".") {
 		outer := v
 		for name := range strings.SplitSeq(step, "|") {
-			if v = outer; name != "" {
+			v = outer
+			if name != "" {
 				v = outer.Field(name)
 			}
 			if !isMissing(v) {
@@ -93,7 +94,8 @@ func (r *reader) uint(v value.Value, path string) uint64 {
 // number returns an integer whose place an ABI fixes, for types that are often only declared.
 func (r *reader) number(v value.Value, offset, size int64) uint64 {
 	data, err := v.At(offset, v.Type).Bytes(size)
-	if r.fail(err); err != nil {
+	r.fail(err)
+	if err != nil {
 		return 0
 	}
 	c := cursor.New("value", data, 0, v.Process().Memory.Order)

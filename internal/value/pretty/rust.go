@@ -54,7 +54,8 @@ func rustStruct(text, joint string, v value.Value) value.View {
 	}
 	children := make([]value.Child, len(fields))
 	for i := range fields {
-		if children[i].Value = v.Member(&fields[i]); view.Brackets == report.Record {
+		children[i].Value = v.Member(&fields[i])
+		if view.Brackets == report.Record {
 			children[i].Name = fields[i].Name
 		}
 	}
