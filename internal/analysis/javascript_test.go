@@ -19,7 +19,6 @@ import (
 	"github.com/btfull/btfull/internal/analysis"
 	"github.com/btfull/btfull/internal/blob"
 	"github.com/btfull/btfull/internal/crashtest"
-	"github.com/btfull/btfull/internal/diagnose"
 	"github.com/btfull/btfull/internal/intake"
 	"github.com/btfull/btfull/internal/permalink"
 	"github.com/btfull/btfull/internal/report"
@@ -151,7 +150,7 @@ func TestJavaScript(t *testing.T) {
 
 func nodeStacks(t *testing.T, node, major string) {
 	cases := map[string]string{
-		"abort": "", "abort OptimizeFunctionOnNextCall deoptimised": "", "heap": diagnose.JSHeap,
+		"abort": "", "abort OptimizeFunctionOnNextCall deoptimised": "", "heap": report.JSHeap,
 		"uncaught": "TypeError: no such order: 17", "undefined": "uncaught JavaScript exception",
 	}
 	if major == "24" {
@@ -248,7 +247,7 @@ func unknownV8(t *testing.T, node string) {
 		return data
 	})
 	if text := textOf(c.Report); !strings.Contains(fmt.Sprint(c.Notices), "V8 99.") || !strings.Contains(text, "node::OOMErrorHandler") ||
-		!strings.Contains(text, diagnose.JSHeap) || strings.Contains(text, "orders.js:") {
+		!strings.Contains(text, report.JSHeap) || strings.Contains(text, "orders.js:") {
 		t.Errorf("%v\n%s", c.Notices, text)
 	}
 }

@@ -33,39 +33,39 @@ func fromCalls(frames []report.Frame) []report.Finding {
 			if message := stringArgument(f, "str"); message != "" {
 				return FromMessage(message)
 			}
-			return found(HeapError, "The allocator found heap corruption or a bad pointer, and called malloc_printerr.")
+			return found(report.HeapError, "The allocator found heap corruption or a bad pointer, and called malloc_printerr.")
 		case "__assert_fail":
 			if condition := stringArgument(f, "assertion", "expr"); condition != "" {
-				return found(Assertion, "An assertion failed%s: %s", at(callers), condition)
+				return found(report.Assertion, "An assertion failed%s: %s", at(callers), condition)
 			}
-			return found(Assertion, "An assertion failed%s: __assert_fail was called.", at(callers))
+			return found(report.Assertion, "An assertion failed%s: __assert_fail was called.", at(callers))
 		case "__fortify_fail":
 			vague = FromMessage(stringArgument(f, "msg"))
 		case "__stack_chk_fail":
-			return found(StackSmashing, "The stack protector detected stack smashing: __stack_chk_fail was called.")
+			return found(report.StackSmashing, "The stack protector detected stack smashing: __stack_chk_fail was called.")
 		case "__chk_fail":
-			return found(BufferOverflow, "A checked library call detected a buffer overflow: __chk_fail was called.")
+			return found(report.BufferOverflow, "A checked library call detected a buffer overflow: __chk_fail was called.")
 		case "__aeabi_idiv0", "__aeabi_ldiv0":
-			return found(DivisionByZero, "An integer division by zero called %s.", name)
+			return found(report.DivisionByZero, "An integer division by zero called %s.", name)
 		case "__cxa_pure_virtual", "__cxxabiv1::__cxa_pure_virtual":
-			return found(PureVirtual, "A pure virtual method was called%s.", in(callers))
+			return found(report.PureVirtual, "A pure virtual method was called%s.", in(callers))
 		case "std::terminate":
-			vague = found(Terminate, "The C++ runtime's std::terminate was called.")
+			vague = found(report.Terminate, "The C++ runtime's std::terminate was called.")
 		case "__cxa_throw", "__cxxabiv1::__cxa_throw":
 			if vague != nil {
-				return found(Uncaught, "An uncaught C++ exception, thrown%s, led to std::terminate.", in(callers))
+				return found(report.Uncaught, "An uncaught C++ exception, thrown%s, led to std::terminate.", in(callers))
 			}
 		case "rust_panic", "std::panicking::rust_panic", "__rustc::rust_panic":
-			return found(RustPanic, "A Rust panic ended the process: rust_panic was called.")
+			return found(report.RustPanic, "A Rust panic ended the process: rust_panic was called.")
 		case "runtime.fatalpanic":
-			return found(GoPanic, "A Go panic was not recovered: runtime.fatalpanic was called.")
+			return found(report.GoPanic, "A Go panic was not recovered: runtime.fatalpanic was called.")
 		case "runtime.fatalthrow", "runtime.fatalthrow.func1":
-			vague = found(GoFatal, "The Go runtime stopped with a fatal error: runtime.fatalthrow was called.")
+			vague = found(report.GoFatal, "The Go runtime stopped with a fatal error: runtime.fatalthrow was called.")
 		case "runtime.throw", "runtime.fatal":
 			if message := stringArgument(f, "s"); message != "" {
-				return found(GoFatal, "The Go runtime stopped with a fatal error: %s", message)
+				return found(report.GoFatal, "The Go runtime stopped with a fatal error: %s", message)
 			}
-			return found(GoFatal, "The Go runtime stopped with a fatal error: %s was called.", name)
+			return found(report.GoFatal, "The Go runtime stopped with a fatal error: %s was called.", name)
 		}
 	}
 	return vague

@@ -11,7 +11,6 @@ import (
 
 	"github.com/btfull/btfull/internal/analysis"
 	"github.com/btfull/btfull/internal/crashtest"
-	"github.com/btfull/btfull/internal/diagnose"
 	"github.com/btfull/btfull/internal/intake"
 	"github.com/btfull/btfull/internal/report"
 )
@@ -61,8 +60,8 @@ type expectation struct{ scenario, kind, pattern string }
 
 func (want expectation) check(t *testing.T, findings []report.Finding) {
 	t.Helper()
-	if want.kind == diagnose.Deadlock { // a watchdog ends those
-		findings = slices.DeleteFunc(findings, func(f report.Finding) bool { return f.Kind == diagnose.SentSignal && want.scenario != "snapshot" })
+	if want.kind == report.Deadlock { // a watchdog ends those
+		findings = slices.DeleteFunc(findings, func(f report.Finding) bool { return f.Kind == report.SentSignal && want.scenario != "snapshot" })
 	}
 	if want.kind == "" && len(findings) == 0 {
 		return
@@ -112,28 +111,28 @@ func try(t *testing.T, b crashtest.Build, skipped string, wants []expectation) {
 func TestFaultsAbortsAndMutexes(t *testing.T) {
 	const cycle = `thread 1 .* waits for mutex \S+ <(vault|ledger)>, held by thread 2 .*; thread 2 .* <(vault|ledger)>, held by thread 1 `
 	wants := []expectation{
-		{"null", diagnose.NullPointer, `in null: .* 0x18, an offset of 24 `},
-		{"null-call", diagnose.NullCall, `null pointer in main`},
-		{"unmapped", diagnose.Unmapped, `in poke .* 0x12345678`},
-		{"non-canonical", diagnose.NonCanonical, `414141414141`},
-		{"read-only", diagnose.ReadOnly, `in poke .* part of app`},
-		{"guard", diagnose.Protected, `in poke`},
-		{"short-file", diagnose.Unbacked, `in poke`},
-		{"divide", diagnose.DivisionByZero, `division by zero`},
-		{"overflow", diagnose.StackOverflow, `stack overflow.* past the end of its stack of \d+ KiB`},
-		{"thread-overflow", diagnose.StackOverflow, `stack overflow.* past the end of its stack of 12\d KiB`},
-		{"assert", diagnose.Assertion, "faults.c:\\d+: main: Assertion `sink == 8' failed"},
-		{"double-free", diagnose.DoubleFree, `free\(\): double free detected in tcache 2$`},
-		{"bad-free", diagnose.HeapError, `free\(\): invalid pointer$`},
-		{"smash", diagnose.StackSmashing, `stack smashing detected`},
-		{"raised-again", diagnose.NullPointer, `in null: .* offset of 24 `},
-		{"altstack", diagnose.NullPointer, `offset of 24 .* signal handler`},
-		{"killed", diagnose.SentSignal, `SIGSEGV was sent by another process, PID \d+`},
-		{"deadlock", diagnose.Deadlock, cycle},
-		{"inheriting", diagnose.Deadlock, cycle},
-		{"relock", diagnose.Deadlock, `<vault>, held by that same thread`},
-		{"wait", diagnose.MutexWait, `<vault> is held by thread 1 .* awaited by thread 2 `},
-		{"abandoned", diagnose.AbandonedMutex, `no longer in the process`},
+		{"null", report.NullPointer, `in null: .* 0x18, an offset of 24 `},
+		{"null-call", report.NullCall, `null pointer in main`},
+		{"unmapped", report.Unmapped, `in poke .* 0x12345678`},
+		{"non-canonical", report.NonCanonical, `414141414141`},
+		{"read-only", report.ReadOnly, `in poke .* part of app`},
+		{"guard", report.Protected, `in poke`},
+		{"short-file", report.Unbacked, `in poke`},
+		{"divide", report.DivisionByZero, `division by zero`},
+		{"overflow", report.StackOverflow, `stack overflow.* past the end of its stack of \d+ KiB`},
+		{"thread-overflow", report.StackOverflow, `stack overflow.* past the end of its stack of 12\d KiB`},
+		{"assert", report.Assertion, "faults.c:\\d+: main: Assertion `sink == 8' failed"},
+		{"double-free", report.DoubleFree, `free\(\): double free detected in tcache 2$`},
+		{"bad-free", report.HeapError, `free\(\): invalid pointer$`},
+		{"smash", report.StackSmashing, `stack smashing detected`},
+		{"raised-again", report.NullPointer, `in null: .* offset of 24 `},
+		{"altstack", report.NullPointer, `offset of 24 .* signal handler`},
+		{"killed", report.SentSignal, `SIGSEGV was sent by another process, PID \d+`},
+		{"deadlock", report.Deadlock, cycle},
+		{"inheriting", report.Deadlock, cycle},
+		{"relock", report.Deadlock, `<vault>, held by that same thread`},
+		{"wait", report.MutexWait, `<vault> is held by thread 1 .* awaited by thread 2 `},
+		{"abandoned", report.AbandonedMutex, `no longer in the process`},
 		{"healthy", "", ""},
 		{"raise", "", ""},
 	}
@@ -147,20 +146,20 @@ func TestFaultsAbortsAndMutexes(t *testing.T) {
 	try(t, program("arm-static", "faults", crashtest.ARM, "gcc", flags+" -marm -static"), "non-canonical "+emulated, wants)
 
 	try(t, program("unprotected", "faults", crashtest.Native, "gcc", flags+" -fno-stack-protector"), "", []expectation{
-		{"smash", diagnose.StackSmashing, `in smash: its return address was overwritten with 0x7878787878787878`},
+		{"smash", report.StackSmashing, `in smash: its return address was overwritten with 0x7878787878787878`},
 	})
 
 	snapshot := program("gcore", "faults", crashtest.Native, "gcc", flags)
 	snapshot.Gcore = true
-	try(t, snapshot, "", []expectation{wants[4], wants[8], wants[9], wants[10], {"snapshot", diagnose.Deadlock, cycle}, {"healthy", "", ""}})
+	try(t, snapshot, "", []expectation{wants[4], wants[8], wants[9], wants[10], {"snapshot", report.Deadlock, cycle}, {"healthy", "", ""}})
 	try(t, program("musl", "faults", crashtest.Native, "musl-gcc", flags+" -static"), "", []expectation{
-		{"assert", diagnose.Assertion, `assertion failed in main`}, {"healthy", "", ""},
+		{"assert", report.Assertion, `assertion failed in main`}, {"healthy", "", ""},
 	})
 }
 
 func TestExceptions(t *testing.T) {
 	try(t, program("static", "throws", crashtest.Native, "g++", "-O2 -static -o app throws/throws.cc"), "", []expectation{
-		{"own", diagnose.Uncaught, `: bank::Overdrawn, what\(\): short by 12$`}, {"over", "", ""},
+		{"own", report.Uncaught, `: bank::Overdrawn, what\(\): short by 12$`}, {"over", "", ""},
 	})
 	for name, arch := range map[string]crashtest.Arch{
 		"x86-64": crashtest.Native, "i386": crashtest.I386, "aarch64": crashtest.AArch64, "arm": crashtest.ARM,
@@ -170,11 +169,11 @@ func TestExceptions(t *testing.T) {
 			skipped += " handling" // a catch block need leave no pointer on the stack
 		}
 		try(t, program(name, "throws", arch, "g++", "-O1 -o app throws/throws.cc"), skipped, []expectation{
-			{"own", diagnose.Uncaught, `: bank::Overdrawn, what\(\): short by 12$`},
-			{"rethrown", diagnose.Uncaught, `: bank::Overdrawn, what\(\): short by 12$`},
-			{"standard", diagnose.Uncaught, `: std::out_of_range, what\(\): no such account$`},
-			{"int", diagnose.Uncaught, `: int$`},
-			{"handling", diagnose.Handling, `bank::Overdrawn`},
+			{"own", report.Uncaught, `: bank::Overdrawn, what\(\): short by 12$`},
+			{"rethrown", report.Uncaught, `: bank::Overdrawn, what\(\): short by 12$`},
+			{"standard", report.Uncaught, `: std::out_of_range, what\(\): no such account$`},
+			{"int", report.Uncaught, `: int$`},
+			{"handling", report.Handling, `bank::Overdrawn`},
 			{"over", "", ""},
 		})
 	}
@@ -183,13 +182,13 @@ func TestExceptions(t *testing.T) {
 func TestPanics(t *testing.T) {
 	try(t, program("rust", "panics", crashtest.Native, "rustc", "--edition=2021 -Cpanic=abort -o app panics/panics.rs"),
 		"", []expectation{
-			{"altstack", diagnose.StackOverflow, `stack overflow.* signal handler`},
-			{"fixed", diagnose.RustPanic, `: the till is empty$`},
-			{"formatted", diagnose.RustPanic, `: no scenario is formatted today$`},
+			{"altstack", report.StackOverflow, `stack overflow.* signal handler`},
+			{"fixed", report.RustPanic, `: the till is empty$`},
+			{"formatted", report.RustPanic, `: no scenario is formatted today$`},
 		})
 	try(t, program("go", "panics", crashtest.Native, "go", "build -o app panics/panics.go"), "", []expectation{
-		{"error", diagnose.GoPanic, `: the till is empty$`},
-		{"int", diagnose.GoPanic, `: -2$`},
-		{"fatal", diagnose.GoFatal, `fatal error`},
+		{"error", report.GoPanic, `: the till is empty$`},
+		{"int", report.GoPanic, `: -2$`},
+		{"fatal", report.GoFatal, `fatal error`},
 	})
 }

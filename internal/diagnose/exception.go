@@ -94,9 +94,9 @@ func (p *process) exceptionAt(header cpu.Addr) []report.Finding {
 	what := p.typeName(p.word(primary+cpu.Addr(layout.typeInfo), 0)) + p.exceptionMessage(primary+cpu.Addr(layout.object))
 	// The default terminate handler is the last to catch it, in order to print it.
 	if p.calls("std::terminate") || p.calls("terminate_handler") || isCXXRuntime(p.modules.At(p.word(header+cpu.Addr(layout.catchTable), 0))) {
-		return found(Uncaught, "An uncaught C++ exception led to std::terminate: %s", what)
+		return found(report.Uncaught, "An uncaught C++ exception led to std::terminate: %s", what)
 	}
-	return found(Handling, "The process aborted while it was handling a C++ exception: %s", what)
+	return found(report.Handling, "The process aborted while it was handling a C++ exception: %s", what)
 }
 
 func (p *process) typeName(typeInfo cpu.Addr) string {

@@ -34,9 +34,9 @@ func (p *process) sender() []report.Finding {
 	case !s.HasInfo || s.Code != codeUser && s.Code != codeQueue || s.SenderPID == p.PID || s.Number == sigstop:
 		return nil
 	case s.SenderPID == 0:
-		return found(SentSignal, "%s was sent by another process, from outside this one's PID namespace.", s.Fault().Name)
+		return found(report.SentSignal, "%s was sent by another process, from outside this one's PID namespace.", s.Fault().Name)
 	default:
-		return found(SentSignal, "%s was sent by another process, PID %d.", s.Fault().Name, s.SenderPID)
+		return found(report.SentSignal, "%s was sent by another process, PID %d.", s.Fault().Name, s.SenderPID)
 	}
 }
 
@@ -100,7 +100,7 @@ func (p *process) explain(s dump.Signal, frames []unwind.Frame) []report.Finding
 	const ret = 0xc3
 	if op, _ := p.reader.Uint(frames[0].PC, 1); p.Arch.Machine == stdelf.EM_X86_64 && op == ret && s.Number == dump.SIGSEGV {
 		if to := p.word(p.sp(&frames[0]), 0); !p.canonical(to) {
-			return found(StackSmashing, "Stack smashing%s: its return address was overwritten with %v.", in(named), report.Addr(to))
+			return found(report.StackSmashing, "Stack smashing%s: its return address was overwritten with %v.", in(named), report.Addr(to))
 		}
 	}
 	if !s.HasAddress() && (s.Number == dump.SIGSEGV || s.Number == dump.SIGBUS) {
@@ -125,7 +125,7 @@ func (p *process) explain(s dump.Signal, frames []unwind.Frame) []report.Finding
 	addr := report.Addr(s.Address)
 	switch {
 	case !p.canonical(s.Address):
-		return found(NonCanonical, "A pointer used%s held the non-canonical address %v, which no memory can have: it was overwritten or never set.", in(named), addr)
+		return found(report.NonCanonical, "A pointer used%s held the non-canonical address %v, which no memory can have: it was overwritten or never set.", in(named), addr)
 	case s.Number != dump.SIGSEGV || !s.HasAddress() || s.Address == frames[0].PC:
 		return fromFault(s.Fault(), named)
 	}
@@ -135,9 +135,9 @@ func (p *process) explain(s dump.Signal, frames []unwind.Frame) []report.Finding
 	if s.Code == codeAccess {
 		switch {
 		case p.readOnly(s.Address):
-			return found(ReadOnly, "A write%s went to read-only memory at %v%s.", in(named), addr, p.owner(s.Address))
+			return found(report.ReadOnly, "A write%s went to read-only memory at %v%s.", in(named), addr, p.owner(s.Address))
 		case p.protected(s.Address):
-			return found(Protected, "An access%s went to %v, in memory that may be neither read nor written, such as a guard page.", in(named), addr)
+			return found(report.Protected, "An access%s went to %v, in memory that may be neither read nor written, such as a guard page.", in(named), addr)
 		}
 	}
 	return fromFault(s.Fault(), named)
@@ -199,6 +199,6 @@ func (p *process) overflow(addr cpu.Addr, frames []unwind.Frame, named []report.
 	if addr >= stack.Start || stack.Start-addr > maxFrameSize {
 		return nil
 	}
-	return found(StackOverflow, "A stack overflow%s: the thread reached %v, which is %d bytes past the end of its stack of %d KiB.",
+	return found(report.StackOverflow, "A stack overflow%s: the thread reached %v, which is %d bytes past the end of its stack of %d KiB.",
 		in(named), report.Addr(addr), uint64(stack.Start-addr), uint64(stack.End-stack.Start)>>10)
 }

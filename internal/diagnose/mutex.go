@@ -141,7 +141,7 @@ func (p *process) mutexWaits() []report.Finding {
 			steps = append(steps, fmt.Sprintf("%s waits for %s, held by %s", p.threadName(i), p.mutexName(waits[i].mutex), holder))
 			delete(waits, i)
 		}
-		findings = append(findings, found(Deadlock, "There is a deadlock: %s.", list(steps, "; "))...)
+		findings = append(findings, found(report.Deadlock, "There is a deadlock: %s.", list(steps, "; "))...)
 	}
 	return append(limited(findings), limited(p.plainWaits(waits, threads))...)
 }
@@ -179,9 +179,9 @@ func (p *process) plainWaits(waits map[int]wait, threads map[int64]int) []report
 	}
 	var findings []report.Finding
 	for _, w := range order {
-		kind, holder := AbandonedMutex, fmt.Sprintf("LWP %d, which is no longer in the process,", w.owner)
+		kind, holder := report.AbandonedMutex, fmt.Sprintf("LWP %d, which is no longer in the process,", w.owner)
 		if i, alive := threads[w.owner]; alive {
-			kind, holder = MutexWait, p.threadName(i)
+			kind, holder = report.MutexWait, p.threadName(i)
 		}
 		findings = append(findings, found(kind, "The %s is held by %s and awaited by %s.", p.mutexName(w.mutex), holder, list(waiters[w], ", "))...)
 	}

@@ -37,7 +37,7 @@ func (p *process) rustPanic() []report.Finding {
 		sp := p.sp(frame)
 		for n := 0; n < maxPayloadWords && sp+p.Arch.Words(n+1) < frame.CFA; n++ {
 			if text := p.rustString(sp + p.Arch.Words(n)); text != "" {
-				return found(RustPanic, "A Rust panic ended the process: %s", oneLine(text))
+				return found(report.RustPanic, "A Rust panic ended the process: %s", oneLine(text))
 			}
 		}
 		break
@@ -81,7 +81,7 @@ func (p *process) goPanic() []report.Finding {
 			panicking += p.Arch.Words(1) // older runtimes keep a pointer to arguments first
 		}
 		if text := p.goValue(p.word(panicking, 0), p.word(panicking, 1)); text != "" {
-			return found(GoPanic, "A Go panic was not recovered: %s", oneLine(text))
+			return found(report.GoPanic, "A Go panic was not recovered: %s", oneLine(text))
 		}
 	}
 	return nil

@@ -12,37 +12,6 @@ import (
 	"github.com/btfull/btfull/internal/report"
 )
 
-// The kinds of finding. They go into links, so they hold nothing from the process.
-const (
-	NullPointer    = "null pointer"
-	NullCall       = "call through a null pointer"
-	WildJump       = "jump to an address that is not code"
-	StackOverflow  = "stack overflow"
-	ReadOnly       = "write to read-only memory"
-	Protected      = "access to protected memory"
-	Unmapped       = "unmapped address"
-	NonCanonical   = "non-canonical address"
-	Unbacked       = "mapped memory with nothing behind it"
-	DivisionByZero = "division by zero"
-	SentSignal     = "signal from another process"
-	Assertion      = "failed assertion"
-	HeapError      = "heap corruption"
-	DoubleFree     = "double free"
-	StackSmashing  = "stack smashing"
-	BufferOverflow = "buffer overflow"
-	AbortMessage   = "abort with a message"
-	PureVirtual    = "pure virtual call"
-	Terminate      = "std::terminate"
-	Uncaught       = "uncaught C++ exception"
-	Handling       = "abort while handling a C++ exception"
-	RustPanic      = "Rust panic"
-	GoPanic        = "Go panic"
-	GoFatal        = "Go fatal error"
-	Deadlock       = "deadlock"
-	AbandonedMutex = "mutex held by a thread that is gone"
-	MutexWait      = "waiting for a mutex"
-)
-
 const (
 	// nullLimit ends the addresses that Linux keeps unmapped (vm.mmap_min_addr).
 	nullLimit = 64 << 10
@@ -78,15 +47,15 @@ func fromFault(fault *report.Fault, frames []report.Frame) []report.Finding {
 	}
 	switch fault.Code {
 	case "FPE_INTDIV":
-		return found(DivisionByZero, "An integer division by zero%s raised SIGFPE (dividing the lowest integer by -1 does so too).", in(frames))
+		return found(report.DivisionByZero, "An integer division by zero%s raised SIGFPE (dividing the lowest integer by -1 does so too).", in(frames))
 	case "FPE_FLTDIV":
-		return found(DivisionByZero, "A floating-point division by zero%s raised SIGFPE.", in(frames))
+		return found(report.DivisionByZero, "A floating-point division by zero%s raised SIGFPE.", in(frames))
 	}
 	switch fault.Name {
 	case "EXCEPTION_INT_DIVIDE_BY_ZERO":
-		return found(DivisionByZero, "An integer division by zero%s raised an exception.", in(frames))
+		return found(report.DivisionByZero, "An integer division by zero%s raised an exception.", in(frames))
 	case "EXCEPTION_STACK_OVERFLOW":
-		return found(StackOverflow, "A stack overflow%s reached the guard page of the thread's stack.", in(frames))
+		return found(report.StackOverflow, "A stack overflow%s reached the guard page of the thread's stack.", in(frames))
 	}
 	if fault.Address == nil {
 		return nil
@@ -96,19 +65,19 @@ func fromFault(fault *report.Fault, frames []report.Frame) []report.Finding {
 	fetch := len(frames) > 0 && frames[0].PC == addr && frames[0].Function == ""
 	switch {
 	case fault.Code == "BUS_ADRERR":
-		return found(Unbacked, "Address %v, used%s, is mapped but has nothing behind it, as when a mapped file is cut short or its disk is full.", addr, in(frames))
+		return found(report.Unbacked, "Address %v, used%s, is mapped but has nothing behind it, as when a mapped file is cut short or its disk is full.", addr, in(frames))
 	case fault.Name != "SIGSEGV" && fault.Name != "EXC_BAD_ACCESS" && !strings.HasPrefix(fault.Name, "EXCEPTION_ACCESS_VIOLATION"):
 		return nil
 	case fetch && addr == 0:
-		return found(NullCall, "A call through a null pointer%s jumped to address 0x0.", in(frames[1:]))
+		return found(report.NullCall, "A call through a null pointer%s jumped to address 0x0.", in(frames[1:]))
 	case fetch:
-		return found(WildJump, "The program jumped to %v, which is not executable memory.", addr)
+		return found(report.WildJump, "The program jumped to %v, which is not executable memory.", addr)
 	case addr == 0:
-		return found(NullPointer, "A null pointer was dereferenced%s: the access was to address 0x0.", in(frames))
+		return found(report.NullPointer, "A null pointer was dereferenced%s: the access was to address 0x0.", in(frames))
 	case addr < nullLimit:
-		return found(NullPointer, "A null pointer was dereferenced%s: the access was to address %v, an offset of %d from null.", in(frames), addr, uint64(addr))
+		return found(report.NullPointer, "A null pointer was dereferenced%s: the access was to address %v, an offset of %d from null.", in(frames), addr, uint64(addr))
 	case fault.Code == "SEGV_MAPERR" || fault.Code == "KERN_INVALID_ADDRESS":
-		return found(Unmapped, "An access%s went to the unmapped address %v.", in(frames), addr)
+		return found(report.Unmapped, "An access%s went to the unmapped address %v.", in(frames), addr)
 	default:
 		return nil
 	}
@@ -132,17 +101,17 @@ func FromMessage(message string) []report.Finding {
 	case message == "":
 		return nil
 	case has("Assertion", "assertion"):
-		return found(Assertion, "An assertion failed: %s", message)
+		return found(report.Assertion, "An assertion failed: %s", message)
 	case has("stack smashing"):
-		return found(StackSmashing, "A function's stack canary was overwritten: %s", message)
+		return found(report.StackSmashing, "A function's stack canary was overwritten: %s", message)
 	case has("buffer overflow"):
-		return found(BufferOverflow, "A checked library call would have overrun its buffer: %s", message)
+		return found(report.BufferOverflow, "A checked library call would have overrun its buffer: %s", message)
 	case has("double free"):
-		return found(DoubleFree, "The allocator found a double free or a damaged heap: %s", message)
+		return found(report.DoubleFree, "The allocator found a double free or a damaged heap: %s", message)
 	case has("free()", "alloc()", "malloc_", "munmap_chunk", "mremap_chunk", "corrupted ", "tcache", "fastbin"):
-		return found(HeapError, "The allocator found heap corruption or a bad pointer: %s", message)
+		return found(report.HeapError, "The allocator found heap corruption or a bad pointer: %s", message)
 	default:
-		return found(AbortMessage, "The process aborted with the message: %s", message)
+		return found(report.AbortMessage, "The process aborted with the message: %s", message)
 	}
 }
 

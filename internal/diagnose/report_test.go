@@ -20,12 +20,12 @@ func TestFromReportAlone(t *testing.T) {
 		fault *report.Fault
 		frame report.Frame
 	}{
-		{expectation{"heap", diagnose.HeapError, `: free\(\): invalid pointer$`}, nil, call("malloc_printerr", "str=str@entry", `0xf6cef93c "free(): invalid pointer"`)},
-		{expectation{"no argument", diagnose.HeapError, `malloc_printerr`}, nil, call("malloc_printerr", "str", "<optimized out>")},
-		{expectation{"assert", diagnose.Assertion, `in pay at pay.c:9: s != "x"$`}, nil, call("__GI___assert_fail", "assertion", `0x4020 "s != \"x\""`)},
+		{expectation{"heap", report.HeapError, `: free\(\): invalid pointer$`}, nil, call("malloc_printerr", "str=str@entry", `0xf6cef93c "free(): invalid pointer"`)},
+		{expectation{"no argument", report.HeapError, `malloc_printerr`}, nil, call("malloc_printerr", "str", "<optimized out>")},
+		{expectation{"assert", report.Assertion, `in pay at pay.c:9: s != "x"$`}, nil, call("__GI___assert_fail", "assertion", `0x4020 "s != \"x\""`)},
 		{expectation{"guessed", "", ""}, nil, report.Frame{Function: "__assert_fail", Trust: report.TrustScan}},
-		{expectation{"null", diagnose.NullPointer, `offset of 16 `}, segv(16), caller},
-		{expectation{"null call", diagnose.NullCall, `in pay`}, segv(0), report.Frame{}},
+		{expectation{"null", report.NullPointer, `offset of 16 `}, segv(16), caller},
+		{expectation{"null call", report.NullCall, `in pay`}, segv(0), report.Frame{}},
 		{expectation{"no code", "", ""}, segv(0x7f0000000000), caller},
 		{expectation{"no address", "", ""}, &report.Fault{Name: "SIGSEGV"}, caller},
 	} {
@@ -38,11 +38,11 @@ func TestFromReportAlone(t *testing.T) {
 
 func TestCrashesOfOtherPrograms(t *testing.T) {
 	for build, wants := range map[string][]expectation{
-		"gcc-O2":  {{"abort", "", ""}, {"segfault", diagnose.NullPointer, ""}, {"deep-overflow", diagnose.StackOverflow, ""}},
-		"static":  {{"assert", diagnose.Assertion, "count <= item->count"}},
-		"g++-O2":  {{"throw", diagnose.Uncaught, `std::invalid_argument, what\(\): a parcel has no address`}, {"threads", diagnose.NullPointer, ""}},
-		"rust-O2": {{"panic", diagnose.RustPanic, "index out of bounds: the len is 2 but the index is 7"}},
-		"go":      {{"segfault", diagnose.GoPanic, "nil pointer dereference"}},
+		"gcc-O2":  {{"abort", "", ""}, {"segfault", report.NullPointer, ""}, {"deep-overflow", report.StackOverflow, ""}},
+		"static":  {{"assert", report.Assertion, "count <= item->count"}},
+		"g++-O2":  {{"throw", report.Uncaught, `std::invalid_argument, what\(\): a parcel has no address`}, {"threads", report.NullPointer, ""}},
+		"rust-O2": {{"panic", report.RustPanic, "index out of bounds: the len is 2 but the index is 7"}},
+		"go":      {{"segfault", report.GoPanic, "nil pointer dereference"}},
 	} {
 		for _, want := range wants {
 			t.Run(build+"/"+want.scenario, func(t *testing.T) {

@@ -51,15 +51,6 @@ type Fault struct {
 	Address *Addr `json:"address,omitempty"`
 }
 
-// Finding is a conclusion about the crash, drawn from evidence.
-type Finding struct {
-	// Kind is a short fixed phrase, such as "null pointer". It holds nothing
-	// read from the process.
-	Kind string `json:"kind"`
-	// Text is the whole sentence with its evidence, which may quote the process.
-	Text string `json:"text,omitempty"`
-}
-
 // Attachment is text that goes with a crash, such as its log or the text that was pasted.
 type Attachment struct {
 	Title string `json:"title"`

@@ -20,9 +20,10 @@ const (
 	appModule, platformModule = "Java", "[Java platform]"
 
 	// causeKinds turns debuggerd's sentences into kinds of finding.
-	causeKinds = "Use After Free=use after free|Double Free=double free|Invalid (Wild) Free=invalid free|Buffer Overflow=buffer overflow|" +
-		"Buffer Underflow=buffer underflow|stack overflow|null pointer|null function pointer=call through a null pointer|" +
-		"seccomp=forbidden system call|execute-only=read of execute-only memory|kuser helper=call to a missing kuser helper|=probable cause"
+	causeKinds = "Use After Free=use after free|Double Free=" + report.DoubleFree + "|Invalid (Wild) Free=invalid free" +
+		"|Buffer Overflow=" + report.BufferOverflow + "|Buffer Underflow=buffer underflow|stack overflow=" + report.StackOverflow +
+		"|null pointer=" + report.NullPointer + "|null function pointer=" + report.NullCall +
+		"|seccomp=forbidden system call|execute-only=read of execute-only memory|kuser helper=call to a missing kuser helper|=probable cause"
 )
 
 // FromTombstone returns the trace of a tombstone that did not come as text.
@@ -46,7 +47,7 @@ func (t *Trace) setTombstone(stone *tombstone.Tombstone) {
 			t.Fault.Address = nil
 		}
 		if s.SenderPID != 0 && s.SenderPID != t.PID {
-			t.find("signal from another process", fmt.Sprintf("Process %d sent %s.", s.SenderPID, t.Fault.Name))
+			t.find(report.SentSignal, fmt.Sprintf("Process %d sent %s.", s.SenderPID, t.Fault.Name))
 		}
 		if t.Fault.Code == "SEGV_MTEAERR" {
 			t.find("delayed tag fault", "MTE reported the bad access some time after it was made, so the stack does not show it.")

@@ -127,7 +127,7 @@ func (p *anr) explainWait(t *Trace, stack int) {
 		}
 		names = append(names, fmt.Sprintf("%q", p.Stacks[holder].Name))
 		if seen[holder] {
-			t.find("deadlock", "A deadlock: the main thread waits for a lock held by "+strings.Join(names, ", which waits for one held by ")+".")
+			t.find(report.Deadlock, "A deadlock: the main thread waits for a lock held by "+strings.Join(names, ", which waits for one held by ")+".")
 			return
 		}
 		seen[holder], stack = true, holder

@@ -60,9 +60,10 @@ func parseGo(c *cursor, t *Trace) {
 func (t *Trace) goFailure(line string) {
 	switch before, message, _ := strings.Cut(line, ": "); before {
 	case "panic":
-		t.find("Go panic", "A Go panic: "+message)
+		t.find(report.GoPanic, "A Go panic: "+message)
 	case "fatal error":
-		t.find(phrase(message, "deadlock|stack overflow|=Go fatal error"), "The Go runtime stopped with a fatal error: "+message)
+		kind := phrase(message, "deadlock="+report.Deadlock+"|stack overflow="+report.StackOverflow+"|="+report.GoFatal)
+		t.find(kind, "The Go runtime stopped with a fatal error: "+message)
 	default:
 		t.Fault = faultIn(before)
 	}

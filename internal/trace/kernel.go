@@ -73,7 +73,7 @@ func parseKernel(c *cursor, t *Trace) {
 			return false
 		case isOops(line):
 			if len(t.Findings) == 0 {
-				t.find(phrase(line, "NULL pointer=null pointer|KASAN=bad memory access in the kernel|lockup=kernel lockup|INFO: task=hung task|"+
+				t.find(phrase(line, "NULL pointer="+report.NullPointer+"|KASAN=bad memory access in the kernel|lockup=kernel lockup|INFO: task=hung task|"+
 					"WARNING=kernel warning|Kernel panic=kernel panic|=kernel oops"), line)
 			}
 		case isCallTrace(line):

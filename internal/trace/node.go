@@ -36,7 +36,7 @@ func parseNode(c *cursor, t *Trace) {
 	thrown := isJSError(c.peek())
 	if thrown {
 		line := c.take()
-		t.find(phrase(line, "Maximum call stack=stack overflow|=JavaScript exception"), line)
+		t.find(phrase(line, "Maximum call stack="+report.StackOverflow+"|=JavaScript exception"), line)
 	}
 	listed := false // numbered lines are frames only below a heading or a first frame that is plainly one
 	c.scan(maxGap, func(line string) bool {

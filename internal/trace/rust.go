@@ -64,7 +64,11 @@ func (t *Trace) rustPanic(c *cursor) (where report.Frame) {
 	t.thread(report.Thread{Crashed: true, Name: between(line, "'", "'"), ID: numberAfter(line, "' (")})
 	_, message, panicked := strings.Cut(line, " panicked at ")
 	if !panicked {
-		t.find(phrase(line, "overflowed=stack overflow|=Rust panic"), phrase(line, "overflowed=A stack overflow: |=A Rust panic: ")+line)
+		if strings.Contains(line, "overflowed") {
+			t.find(report.StackOverflow, "A stack overflow: "+line)
+		} else {
+			t.find(report.RustPanic, "A Rust panic: "+line)
+		}
 		return where
 	}
 	// A message has several lines only if what Rust prints after it shows where it ends.
@@ -89,7 +93,7 @@ func (t *Trace) rustPanic(c *cursor) (where report.Frame) {
 	if text, source, ok := cutLast(message, "', "); old && ok && setSource(&where, source) {
 		message = strings.TrimPrefix(text, "'")
 	}
-	t.find("Rust panic", "A Rust panic: "+trimLeft(message))
+	t.find(report.RustPanic, "A Rust panic: "+trimLeft(message))
 	return where
 }
 

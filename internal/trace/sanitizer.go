@@ -105,11 +105,12 @@ func (t *Trace) sanitizerFinding(message string) {
 	}
 	kind := phrase(message, "runtime error=undefined behavior|heap-use-after-free|heap-buffer-overflow|stack-buffer-overflow|"+
 		"stack-buffer-underflow|global-buffer-overflow|container-overflow|stack-use-after-return|stack-use-after-scope|use-after-poison|"+
-		"stack-overflow=stack overflow|double-free=double free|attempting free=invalid free|alloc-dealloc-mismatch|new-delete-type-mismatch|"+
+		"stack-overflow="+report.StackOverflow+"|double-free="+report.DoubleFree+
+		"|attempting free=invalid free|alloc-dealloc-mismatch|new-delete-type-mismatch|"+
 		"param-overlap|negative-size-param|odr-violation|initialization-order-fiasco|use-of-uninitialized-value|tag-mismatch|"+
 		"memory leaks=memory leak|data race|lock-order-inversion=potential deadlock|thread leak|signal-unsafe call|mutex=misused mutex|"+
 		"out of memory|out-of-memory=out of memory|allocation size=allocation too large|deadly signal|timeout|=sanitizer error")
-	if kind == "stack overflow" {
+	if kind == report.StackOverflow {
 		message = "stack overflow: " + message
 	}
 	t.find(kind, t.Tool+": "+message)
