@@ -169,7 +169,7 @@ func foundBy(f *report.Frame) string {
 		"v8":                     "the layout of V8's frames",
 		report.TrustText:         "the tool that wrote the trace",
 		report.TrustScan:         "scanning the stack, which is a guess",
-	}[f.Trust], string(f.Trust))
+	}[f.Trust], report.Printable(string(f.Trust)))
 }
 
 // moduleStatus says in a word or two what a module has, and what would improve on it.

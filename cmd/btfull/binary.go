@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 
@@ -27,7 +26,7 @@ func (o *options) describeBinaries(ctx context.Context, session *analysis.Sessio
 		return analysis.ErrNoCrash
 	}
 	if o.json {
-		err = json.NewEncoder(w).Encode(map[string]any{"format": report.Format, "binaries": binaries})
+		err = report.EncodeJSON(w, map[string]any{"format": report.Format, "binaries": binaries})
 	}
 	for i := 0; i < len(binaries) && !o.json && err == nil; i++ {
 		err = binaries[i].WriteText(w)

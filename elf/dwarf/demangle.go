@@ -10,8 +10,14 @@ import (
 // maxDemangledBits bounds a demangled name, as a power of two.
 const maxDemangledBits = 18
 
+// maxSymbol bounds the demangler's recursion, which can go a level deeper with each byte.
+const maxSymbol = 16 << 10
+
 // demangled returns a function's signature without its return type, and its name.
 func demangled(symbol string) (signature, name string) {
+	if len(symbol) > maxSymbol {
+		return symbol, symbol
+	}
 	tree, err := demangle.ToAST(symbol, demangle.NoClones)
 	if err != nil {
 		// gcc's older spelling of some return types defeats the demangler, but

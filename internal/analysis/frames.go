@@ -35,11 +35,17 @@ func (c *crash) report(ctx context.Context, detail Detail) (*report.Report, erro
 		r.Modules = append(r.Modules, m.Report())
 	}
 	r.Threads = make([]report.Thread, len(c.stacks))
+	shown := 0
 	for i, stack := range c.stacks {
 		t := &p.Threads[i]
+		// Inlined calls multiply the frames that were walked.
+		places, whole := c.placesOf(ctx, stack.Frames, framesAllowed(shown), calls, tailCalls)
+		if shown += len(places); !whole {
+			stack.End = unwind.FrameLimit
+		}
 		r.Threads[i] = report.Thread{
 			Number: i + 1, ID: t.ID, Name: t.Name, Crashed: t.Crashed,
-			Frames: reportFrames(stack.Frames, c.placesOf(ctx, stack.Frames, calls, tailCalls), calls), End: c.end(stack),
+			Frames: reportFrames(stack.Frames, places, calls), End: c.end(stack),
 		}
 	}
 	if left := len(p.Threads) - len(c.stacks); left > 0 {
@@ -128,9 +134,15 @@ type place struct {
 
 func (p place) offStack() bool { return p.foreign != nil && p.foreign.PC != report.Addr(p.site.PC) }
 
-func (c *crash) placesOf(ctx context.Context, physical []unwind.Frame, calls map[cpu.Site][]module.Call, tailCalls map[[2]cpu.Site][]cpu.Site) []place {
-	places := make([]place, 0, len(physical)+8)
+// placesOf stops before the first physical frame that would start past the limit.
+func (c *crash) placesOf(
+	ctx context.Context, physical []unwind.Frame, limit int, calls map[cpu.Site][]module.Call, tailCalls map[[2]cpu.Site][]cpu.Site,
+) (places []place, whole bool) {
+	places = make([]place, 0, len(physical)+8)
 	for i, frame := range physical {
+		if len(places) >= limit {
+			return places, false
+		}
 		if i > 0 {
 			for _, site := range tailCalls[[2]cpu.Site{physical[i-1].Site, frame.Site}] {
 				// Like gdb, show one frame for a tail call: its innermost call.
@@ -149,7 +161,7 @@ func (c *crash) placesOf(ctx context.Context, physical []unwind.Frame, calls map
 			}
 		}
 	}
-	return places
+	return places, true
 }
 
 func reportFrames(physical []unwind.Frame, places []place, calls map[cpu.Site][]module.Call) []report.Frame {

@@ -34,17 +34,23 @@ func (s *Session) WithValues(ctx context.Context, r *report.Report, want func(t 
 	if load == nil {
 		return r, nil
 	}
-	loaded := *r
+	loaded, held := *r, 0
 	loaded.Threads = slices.Clone(r.Threads)
 	for i := range loaded.Threads {
 		s.progress("Reading variables", int64(i), int64(len(loaded.Threads)))
 		t := &loaded.Threads[i]
 		t.Frames = slices.Clone(t.Frames)
 		for j := range t.Frames {
-			if j%256 == 0 && ctx.Err() != nil {
+			if j%16 == 0 && ctx.Err() != nil {
 				return nil, ctx.Err()
 			}
-			load(t, j, &t.Frames[j], want(&r.Threads[i], j))
+			f, amount := &t.Frames[j], want(&r.Threads[i], j)
+			if held >= maxValues && amount != NoValues {
+				f.Locals = []report.Value{{Name: "...", Text: "<not read: past the limit on values>"}}
+				continue
+			}
+			load(t, j, f, amount)
+			held += countValues(f.Args) + countValues(f.Locals)
 		}
 	}
 	return &loaded, ctx.Err()
@@ -93,7 +99,8 @@ func (c *crash) liveStack(ctx context.Context, number int) liveStack {
 		return liveStack{crash: c}
 	}
 	if c.lastStack.places == nil || c.lastStack.thread != number-1 {
-		c.lastStack = liveStack{c, number - 1, c.placesOf(ctx, c.stacks[number-1].Frames, c.calls, c.tailCalls)}
+		places, _ := c.placesOf(ctx, c.stacks[number-1].Frames, framesAllowed(0), c.calls, c.tailCalls)
+		c.lastStack = liveStack{c, number - 1, places}
 	}
 	return c.lastStack
 }

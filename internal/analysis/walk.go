@@ -35,6 +35,7 @@ type crash struct {
 	progress func(task string, done, total int64)
 	// stacks has one entry for each of the process's threads that has been walked.
 	stacks    []unwind.Stack
+	walked    int // frames
 	recovery  *recovery.Stepper
 	languages []language
 
@@ -66,6 +67,7 @@ func (c *crash) walker(ctx context.Context) *unwind.Walker {
 		instructions,
 	}
 	c.recovery = recovery.NewStepper(arch, modules, code, known...)
+	c.recovery.Interrupt = ctx.Err
 	if len(c.languages) > 0 {
 		c.recovery.Generated = languageSteppers(c.languages)
 	}
@@ -100,11 +102,12 @@ func (c *crash) walk(ctx context.Context, detail Detail) error {
 		c.process.Memory.Prefetch(tops, stackTopSize)
 		for i := range batch {
 			c.progress("Unwinding threads", int64(len(c.stacks)), int64(len(c.process.Threads)))
+			walker.Limit = framesAllowed(c.walked)
 			stack, err := walker.Walk(ctx, batch[i].Regs)
 			if err != nil {
 				return err
 			}
-			c.stacks = append(c.stacks, stack)
+			c.stacks, c.walked = append(c.stacks, stack), c.walked+len(stack.Frames)
 		}
 	}
 	return nil

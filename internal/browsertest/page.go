@@ -93,14 +93,19 @@ func (p *Page) watchWorker(ctx context.Context, worker *chromedp.Target, info *t
 
 // EngineMemory returns the size of the engine's WebAssembly memory, which never shrinks.
 func (p *Page) EngineMemory() (int64, error) {
+	return p.InEngine("engineMemory.buffer.byteLength")
+}
+
+// InEngine returns the whole number that a script gives in the engine's worker.
+func (p *Page) InEngine(script string) (int64, error) {
 	p.mu.Lock()
 	engine := p.engine
 	p.mu.Unlock()
-	size, err := cdp.Call(p.ctx, engine, runtime.Evaluate, runtime.EvaluateParams{Expression: "engineMemory.buffer.byteLength"})
+	number, err := cdp.Call(p.ctx, engine, runtime.Evaluate, runtime.EvaluateParams{Expression: script})
 	if err != nil {
 		return 0, err
 	}
-	return strconv.ParseInt(string(size.Result.Value), 10, 64)
+	return strconv.ParseInt(string(number.Result.Value), 10, 64)
 }
 
 // Requests returns the address of every request of the page and its workers.

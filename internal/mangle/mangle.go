@@ -11,13 +11,16 @@ import (
 // maxLengthBits cuts a result at 64 KiB: a short name can expand without bound.
 const maxLengthBits = 16
 
+// maxSymbol bounds the demangler's recursion, which can go a level deeper with each byte.
+const maxSymbol = 16 << 10
+
 // Demangle returns a C++ or Rust name as gdb shows it, decodes what is surely a
 // Haskell name, and leaves any other unchanged.
 func Demangle(name string) string {
 	if decoded, sure := haskell(name); sure {
 		return decoded
 	}
-	if !strings.HasPrefix(name, "_Z") && !strings.HasPrefix(name, "_R") {
+	if len(name) > maxSymbol || !strings.HasPrefix(name, "_Z") && !strings.HasPrefix(name, "_R") {
 		return name
 	}
 	return demangle.Filter(name, demangle.MaxLength(maxLengthBits))

@@ -20,6 +20,8 @@ export class Loader {
   #files = [];
   /** How many of the files the engine has taken in. */
   #taken = 0;
+  /** How many of the files an engine has got to the end of. */
+  #survived = 0;
   #job = new AbortController();
   /** Only a cancel stops the listing of a folder; a further drop does not. */
   #listing = new AbortController();
@@ -87,6 +89,7 @@ export class Loader {
         this.#choice ||= /** @type {HTMLSelectElement | null} */ (document.getElementById("dump"))?.value ?? "";
       }
       await this.#analyse(signal, fromAddress);
+      this.#survived = this.#taken;
     } catch (error) {
       if (signal.aborted) return;
       this.#complain(error);
@@ -158,13 +161,18 @@ export class Loader {
       return;
     }
     setState("frames");
+    beginTask("Finding files and lines");
+    // Both are asked at once, so that the engine works while the browser lays out the frames.
+    await Promise.all([this.#showDumps(signal), this.#showReport("lines", signal, fromAddress)]);
+    setState("done");
+    this.#share.refresh();
+  }
+
+  /** @param {AbortSignal} signal */
+  async #showDumps(signal) {
     const choosing = document.activeElement?.id === "dump";
     byID("dumps").innerHTML = (await this.#ask("/dumps", { signal })).text;
     if (choosing) byID("dump")?.focus();
-    beginTask("Finding files and lines");
-    await this.#showReport("lines", signal, fromAddress);
-    setState("done");
-    this.#share.refresh();
   }
 
   /**
@@ -215,7 +223,10 @@ export class Loader {
       onDeath: (cause) => {
         endTasks();
         setState("error");
-        showAlert(`The engine stopped: ${cause}. Your files are still here.`, "Start again");
+        // A new engine would die of the same files, and so would every later one.
+        const suspects = this.#files.splice(this.#survived);
+        const kept = suspects.length > 0 ? "The files added last were set aside; any others are" : "Your files are";
+        showAlert(`The engine stopped: ${cause}. ${kept} still here.`, "Start again");
       },
     });
   }

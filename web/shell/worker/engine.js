@@ -17,10 +17,17 @@ export function runEngine() {
     const go = new Go();
     const instance = await WebAssembly.instantiate(module, go.importObject);
     Object.assign(self, { engineMemory: instance.exports.mem }); // for the benchmark
+    // Go's runtime says why it stops only on the console.
+    let cause = "it met a fault of its own; the browser's console has the details";
+    const log = console.log;
+    console.log = (line) => {
+      if (/^(runtime|fatal error): out of memory/.test(line)) cause = "it ran out of memory. The terminal program can use more";
+      log(line);
+    };
     const exited = go.run(instance);
     postMessage({ started: true });
     await exited;
-    die("it ran out of memory or met a fault of its own; the browser's console has the details");
+    die(cause);
   }
 
   /** @param {{id: number, path: string, body: string}} message */
