@@ -2,7 +2,6 @@ package web
 
 import (
 	"context"
-	"strconv"
 	"strings"
 
 	"github.com/btfull/btfull/internal/analysis"
@@ -117,8 +116,8 @@ func (p *page) memory(addr report.Addr) (rows []report.MemoryRow, err error) {
 
 // parseAddress reads hex digits, with or without 0x. What starts with a letter is a name.
 func parseAddress(text string) (report.Addr, bool) {
-	n, err := strconv.ParseUint(strings.TrimPrefix(strings.ToLower(text), "0x"), 16, 64)
-	return report.Addr(n), err == nil && text[0] <= '9'
+	addr, ok := report.ParseAddr(text)
+	return addr, ok && text[0] <= '9'
 }
 
 // characters returns the text column of a hex view.

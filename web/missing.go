@@ -108,7 +108,7 @@ func (h *handler) dumps(w http.ResponseWriter, r *http.Request) error {
 	chosen, crashes := 0, 0
 	for i, d := range h.session.Dumps() {
 		labels = append(labels, d.Name)
-		if d.Threads > 0 { // A compressed dump is not opened until it is chosen.
+		if d.Threads > 0 {
 			labels[i] += fmt.Sprintf(": %s, pid %d, %s", cmp.Or(d.Program, "a process"), d.PID, counted(d.Threads, "thread"))
 		}
 		if !d.Combined {

@@ -148,7 +148,7 @@ func (p *page) portion(list, route string, from, total int) portion {
 	if p.static {
 		end = total
 	}
-	return portion{list, min(from, end), end, total, route, nil}
+	return portion{list: list, route: route, from: min(from, end), end: end, total: total}
 }
 
 func (p portion) nextRoute() string { return fmt.Sprintf("%sfrom=%d", p.route, p.end) }

@@ -84,19 +84,19 @@ func deferCollection() {
 }
 
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	complain := func(message any) { _, _ = fmt.Fprintln(stderr, "btfull:", report.Printable(fmt.Sprint(message))) }
+	tell := func(message any) { _, _ = fmt.Fprintln(stderr, "btfull:", report.Printable(fmt.Sprint(message))) }
 	opts, err := parseArgs(args)
 	if errors.Is(err, flag.ErrHelp) {
 		_, _ = io.WriteString(stdout, usage)
 		return exitReport
 	}
 	if err != nil {
-		complain(err)
+		tell(err)
 		_, _ = io.WriteString(stderr, usage)
 		return exitUsage
 	}
-	if err := analyse(ctx, opts, stdin, stdout, complain); err != nil {
-		complain(err)
+	if err := analyse(ctx, opts, stdin, stdout, tell); err != nil {
+		tell(err)
 		return exitNoReport
 	}
 	return exitReport
@@ -162,13 +162,13 @@ func (o *options) values() analysis.Values {
 	}
 }
 
-func analyse(ctx context.Context, opts options, stdin io.Reader, stdout io.Writer, complain func(any)) error {
+func analyse(ctx context.Context, opts options, stdin io.Reader, stdout io.Writer, tell func(any)) error {
 	session := analysis.NewSession(analysis.Options{Host: host{}, InRoot: root(opts.sysroot).open, Local: openLocal})
 	var files []intake.File
 	for _, path := range opts.paths {
 		some, err := gather(path, stdin)
 		if err != nil {
-			complain(err)
+			tell(err)
 		}
 		files = append(files, some...)
 	}
@@ -177,22 +177,22 @@ func analyse(ctx context.Context, opts options, stdin io.Reader, stdout io.Write
 		return err
 	}
 	for _, notice := range added.Refused {
-		complain(notice)
+		tell(notice)
 	}
-	if err := chooseDump(session, opts.dump, complain); err != nil {
+	if err := chooseDump(session, opts.dump, tell); err != nil {
 		return err
 	}
 	if opts.pack {
-		return opts.writePack(ctx, session, complain)
+		return opts.writePack(ctx, session, tell)
 	}
-	r, err := opts.crashReport(ctx, session, complain)
+	r, err := opts.crashReport(ctx, session, tell)
 	if errors.Is(err, analysis.ErrNoCrash) {
-		return opts.describeBinaries(ctx, session, stdout, complain)
+		return opts.describeBinaries(ctx, session, stdout, tell)
 	} else if err != nil {
 		return err
 	}
 	for _, notice := range r.Notices {
-		complain(notice)
+		tell(notice)
 	}
 	if !opts.json && !opts.shares() {
 		return session.WriteText(ctx, stdout, r, opts.values())
@@ -200,5 +200,5 @@ func analyse(ctx context.Context, opts options, stdin io.Reader, stdout io.Write
 	if r, err = session.WithValues(ctx, r, func(*report.Thread, int) analysis.Values { return opts.values() }); err != nil {
 		return err
 	}
-	return opts.write(ctx, stdout, r, session.View(), complain)
+	return opts.write(ctx, stdout, r, session.View(), tell)
 }

@@ -18,8 +18,8 @@ import (
 const shownNeeds = 3
 
 // crashReport makes the report with all the files that can be had, and says which others would help.
-func (o *options) crashReport(ctx context.Context, session *analysis.Session, complain func(any)) (*report.Report, error) {
-	if err := fetchMissing(ctx, session, complain); err != nil {
+func (o *options) crashReport(ctx context.Context, session *analysis.Session, tell func(any)) (*report.Report, error) {
+	if err := fetchMissing(ctx, session, tell); err != nil {
 		return nil, err
 	}
 	r, err := session.Report(ctx, analysis.Lines)
@@ -27,16 +27,16 @@ func (o *options) crashReport(ctx context.Context, session *analysis.Session, co
 		return nil, err
 	}
 	if len(o.addresses) > 0 {
-		complain("--address is ignored: it goes with a binary and no dump")
+		tell("--address is ignored: it goes with a binary and no dump")
 	}
 	if session.HasDump() {
-		tellNeeds(r, complain)
+		tellNeeds(r, tell)
 	}
 	return r, nil
 }
 
 // fetchMissing asks the symbol servers that the user has named, if any.
-func fetchMissing(ctx context.Context, session *analysis.Session, complain func(any)) error {
+func fetchMissing(ctx context.Context, session *analysis.Session, tell func(any)) error {
 	status := func(string) {}
 	if info, err := os.Stderr.Stat(); err == nil && info.Mode()&os.ModeCharDevice != 0 && os.Getenv("DEBUGINFOD_URLS") != "" {
 		status = func(line string) { _, _ = fmt.Fprint(os.Stderr, "\r\x1b[K", report.Printable(line)) }
@@ -53,7 +53,7 @@ func fetchMissing(ctx context.Context, session *analysis.Session, complain func(
 		},
 		Complain: func(err error) {
 			status("")
-			complain(err)
+			tell(err)
 		},
 	}
 	if seconds, err := strconv.ParseInt(os.Getenv("DEBUGINFOD_TIMEOUT"), 10, 32); err == nil && seconds > 0 {

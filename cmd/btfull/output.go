@@ -48,7 +48,7 @@ func (o *options) write(ctx context.Context, w io.Writer, r *report.Report, view
 		return r.WriteMarkdown(w)
 	}
 	link, err := permalink.Encode(*o.link, r, view)
-	if errors.Is(err, permalink.ErrTooBig) {
+	if err != nil {
 		return fmt.Errorf("%w (--crashed, --html)", err)
 	}
 	var tooLong []string

@@ -74,10 +74,9 @@ type Language uint16
 
 // The languages that have one code each.
 const (
-	Go       Language = 0x16
-	Haskell  Language = 0x18
-	Rust     Language = 0x1c
-	Assembly Language = 0x8001
+	Go      Language = 0x16
+	Haskell Language = 0x18
+	Rust    Language = 0x1c
 )
 
 // IsC reports whether l is a version of C.

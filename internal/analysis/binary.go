@@ -41,7 +41,8 @@ func (s *Session) Binaries(ctx context.Context, target string, addresses []repor
 			for _, file := range m.Files() {
 				shown[file] = true
 			}
-			names[name], described = true, append(described, m.Binary(ctx, addresses))
+			names[name] = true
+			described = append(described, m.Binary(ctx, addresses))
 		}
 	}
 	return described, others, ctx.Err()

@@ -149,6 +149,7 @@ func (c candidate) same(other candidate) bool {
 		return a == b && reflect.DeepEqual(c.opened, other.opened)
 	}
 	// A process dies once, but two snapshots of one that waits may differ only in memory.
-	return (a.Signal != nil || plainName(c.dumpFile.Name) == plainName(other.dumpFile.Name)) &&
-		a.PID == b.PID && (c.unread || other.unread || c.dumpFile.Data.Size() == other.dumpFile.Data.Size()) && reflect.DeepEqual(a.Threads, b.Threads)
+	sameMoment := a.Signal != nil || plainName(c.dumpFile.Name) == plainName(other.dumpFile.Name)
+	sameSize := c.unread || other.unread || c.dumpFile.Data.Size() == other.dumpFile.Data.Size()
+	return sameMoment && sameSize && a.PID == b.PID && reflect.DeepEqual(a.Threads, b.Threads)
 }

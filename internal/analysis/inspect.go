@@ -29,6 +29,12 @@ func (s *Session) live(ctx context.Context, thread int) (liveStack, error) {
 	return s.crash.liveStack(ctx, thread), nil
 }
 
+// HasDump reports whether the latest report's variables, registers and memory can be read.
+func (s *Session) HasDump() bool {
+	_, err := s.live(context.Background(), 0)
+	return err == nil
+}
+
 // keepingLoader gives each value that has more to show a handle. A value that
 // is loaded again gets the same one.
 func (s *Session) keepingLoader() *value.Loader {

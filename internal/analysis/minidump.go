@@ -3,14 +3,11 @@ package analysis
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/btfull/btfull/internal/breakpad"
 	"github.com/btfull/btfull/internal/dump/minidump"
 	"github.com/btfull/btfull/internal/intake"
-	"github.com/btfull/btfull/internal/module"
-	"github.com/btfull/btfull/internal/report"
 )
 
 func (s *Session) addMinidump(f intake.File) (what string, err error) {
@@ -49,15 +46,4 @@ func foreignBinary(head []byte) error {
 		return nil
 	}
 	return errors.New(kind + ", which btfull does not read: turn it into a Breakpad .sym file with dump_syms, and add that")
-}
-
-// symbolFileNotices names the symbol files of other builds.
-func symbolFileNotices(modules *module.Set) (notices []report.Notice) {
-	for _, m := range modules.Modules {
-		if f := m.RefusedSymbols; f != nil && m.Breakpad == nil && !m.HasDWARF() {
-			notices = append(notices, report.Notice{File: f.Name, Text: fmt.Sprintf(
-				"not used: its debug id is %s, but the %s that crashed has %s", f.DebugID, m.Name, m.SymbolFileID())})
-		}
-	}
-	return notices
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"slices"
 
 	"github.com/btfull/btfull/internal/dump"
 	"github.com/btfull/btfull/internal/module"
@@ -35,7 +36,8 @@ func (s *Session) notices() []report.Notice {
 		if m.Role == dump.Executable && m.Code == nil {
 			missingProgram = m
 		}
-		ids[m.BuildID], byName[path.Base(m.Path)], byName[path.Base(m.Path)+".debug"] = m.BuildID != "", m, m
+		ids[m.BuildID] = m.BuildID != ""
+		byName[path.Base(m.Path)], byName[path.Base(m.Path)+".debug"] = m, m
 	}
 	for _, b := range s.namedBinaries() {
 		switch namesake := byName[path.Base(b.Name)]; {
@@ -62,4 +64,34 @@ func otherBuild(b *module.Binary, m *module.Module) report.Notice {
 	}
 	return report.Notice{File: b.Name, Text: fmt.Sprintf(
 		"not used: its build id is %s, but the %s that crashed has %s", cmp.Or(b.BuildID, "missing"), m.Name, m.BuildID)}
+}
+
+// symbolFileNotices names the symbol files of other builds.
+func symbolFileNotices(modules *module.Set) (notices []report.Notice) {
+	for _, m := range modules.Modules {
+		if f := m.RefusedSymbols; f != nil && m.Breakpad == nil && !m.HasDWARF() {
+			notices = append(notices, report.Notice{File: f.Name, Text: fmt.Sprintf(
+				"not used: its debug id is %s, but the %s that crashed has %s", f.DebugID, m.Name, m.SymbolFileID())})
+		}
+	}
+	return notices
+}
+
+// cutNotices says what a cut dump means for the next crash, and for the files in use.
+func (s *Session) cutNotices(r *report.Report) []report.Notice {
+	if s.process.CutOff == nil {
+		return nil
+	}
+	notices := []report.Notice{{File: s.dumpFile.Name, Text: "cut short by a size limit, a full disk or a broken copy; " +
+		"see ulimit -c, or ExternalSizeMax in coredump.conf"}}
+	for _, m := range s.crash.modules.Modules {
+		onStack := func(t report.Thread) bool {
+			return slices.ContainsFunc(t.Frames, func(f report.Frame) bool { return f.Module == m.Name })
+		}
+		if m.Code != nil && m.InMemory == nil && slices.ContainsFunc(r.Threads, onStack) {
+			notices = append(notices, report.Notice{File: m.Code.Name,
+				Text: "used unchecked: the dump lacks its build id, and another build would give wrong names"})
+		}
+	}
+	return notices
 }

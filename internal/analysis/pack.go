@@ -33,7 +33,8 @@ func (s *Session) Needed(ctx context.Context) ([]intake.File, error) {
 		for n := 2; names[unique]; n++ {
 			unique = path.Join(fmt.Sprint("files-", n), path.Clean("/"+name))
 		}
-		names[unique], files = true, append(files, intake.File{Name: unique, Data: data})
+		names[unique] = true
+		files = append(files, intake.File{Name: unique, Data: data})
 	}
 	for _, m := range s.crash.modules.Modules {
 		for _, b := range m.Files() {

@@ -33,6 +33,7 @@ func (s *Session) addTraces(ctx context.Context, f intake.File, text io.Reader) 
 	}
 	var whole strings.Builder
 	whole.Grow(int(f.Data.Size()))
+	// The wrapper hides WriteTo, which would read in the source's small pieces.
 	if _, err := io.CopyBuffer(&whole, struct{ io.Reader }{text}, make([]byte, 1<<20)); err != nil {
 		return "", err
 	}
@@ -138,7 +139,8 @@ func combine(reports []*report.Report, traces []*trace.Trace) *report.Report {
 				if taken[m.Name] {
 					m.Name = fmt.Sprintf("%s (trace %d)", m.Name, i+1)
 				}
-				names[id], taken[m.Name], all.Modules = m.Name, true, append(all.Modules, m)
+				names[id], taken[m.Name] = m.Name, true
+				all.Modules = append(all.Modules, m)
 			}
 			if names[id] != own {
 				renamed[own] = names[id]
@@ -157,10 +159,12 @@ func combine(reports []*report.Report, traces []*trace.Trace) *report.Report {
 		}
 		for _, notice := range r.Notices {
 			if !said[notice] {
-				said[notice], all.Notices = true, append(all.Notices, notice)
+				said[notice] = true
+				all.Notices = append(all.Notices, notice)
 			}
 		}
-		all.WordSize, all.Attachments = max(all.WordSize, r.WordSize), append(all.Attachments, r.Attachments...)
+		all.WordSize = max(all.WordSize, r.WordSize)
+		all.Attachments = append(all.Attachments, r.Attachments...)
 	}
 	return &all
 }

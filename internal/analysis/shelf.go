@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/btfull/btfull/internal/intake"
 	"github.com/btfull/btfull/internal/module"
@@ -39,7 +38,9 @@ type shelf struct {
 }
 
 type member struct {
-	file                 intake.File
+	file intake.File
+	// crowded marks one of more than fewMembers. Seen means that its head was
+	// read, and taken that it was opened or ruled out.
 	crowded, seen, taken bool
 }
 
@@ -52,41 +53,6 @@ func (sh *shelf) file(m *member, key string) {
 	if sh.sought[key] {
 		sh.found++
 	}
-}
-
-// plainName is a path's last part without the ending that compression added.
-func plainName(name string) string {
-	if ending := path.Ext(name); slices.Contains([]string{".gz", ".zst", ".xz", ".lz4", ".bz2"}, ending) {
-		name = strings.TrimSuffix(name, ending)
-	}
-	return path.Base(name)
-}
-
-// symbolFileKey is the same for a module and its Breakpad file, on every system.
-func symbolFileKey(name string) string {
-	stem, _, _ := strings.Cut(name[strings.LastIndexAny(name, `/\`)+1:], ".")
-	return strings.ToLower(stem) + ".sym"
-}
-
-func keyOf(name string) string {
-	base, dir := plainName(name), path.Dir(name)
-	switch {
-	case path.Base(path.Dir(dir)) == ".build-id":
-		return path.Base(dir) + strings.TrimSuffix(base, ".debug")
-	case path.Ext(base) == ".sym":
-		return symbolFileKey(base)
-	default:
-		return base
-	}
-}
-
-func hasEnding(name, endings string) bool {
-	return strings.Contains(endings, " "+strings.ToLower(path.Ext(plainName(name)))+" ")
-}
-
-func namedLikeDump(name string) bool {
-	base := strings.ToLower(plainName(name))
-	return strings.HasPrefix(base, "core") || namedLikeAndroidTrace(base) || hasEnding(base, " .core .dmp .mdmp .crash .pb ")
 }
 
 // buildIDHint finds a build id note in an ELF file's head, where linkers put it.
@@ -109,9 +75,9 @@ func (s *Session) shelve(ctx context.Context, files []intake.File, added *Added)
 		for _, name := range append(libraryNames(f.Name), f.Aliases...) {
 			s.shelf.file(m, keyOf(name))
 		}
+		isSource := !namedCompressed(f.Name) && hasEnding(f.Name, sourceEndings) && s.sources.keep(f)
 		switch {
-		case plainName(f.Name) == path.Base(f.Name) && hasEnding(f.Name, sourceEndings) && s.sources.keep(f) && m.crowded:
-		case m.crowded && hasEnding(f.Name, inertEndings):
+		case m.crowded && (isSource || hasEnding(f.Name, inertEndings)):
 		case m.crowded && !namedLikeDump(f.Name):
 			s.shelf.unseen = append(s.shelf.unseen, m)
 		default:
@@ -136,19 +102,20 @@ func (s *Session) look(ctx context.Context, members []*member, added *Added) {
 		intake.PrefetchHeads(files)
 		for _, m := range batch {
 			if !m.seen && ctx.Err() == nil {
-				s.sort(ctx, m, added)
+				s.triage(ctx, m, added)
 			}
 		}
 	}
 }
 
-func (s *Session) sort(ctx context.Context, m *member, added *Added) {
+// triage decides by a member's head whether it is opened now, later or never.
+func (s *Session) triage(ctx context.Context, m *member, added *Added) {
 	m.seen = true
 	head, compressed, err := intake.Head(m.file, intake.HeadSize)
 	kind, id := formatOf(head).kind, buildIDHint(head)
 	switch {
 	case err != nil && namedLikeDump(m.file.Name), kind == dumpKind, kind == textKind && namedLikeAndroidTrace(plainName(m.file.Name)),
-		kind == textKind && compressed && plainName(m.file.Name) != path.Base(m.file.Name) && hasEnding(m.file.Name, sourceEndings):
+		kind == textKind && compressed && namedCompressed(m.file.Name) && hasEnding(m.file.Name, sourceEndings):
 		s.take(ctx, m, added)
 	case err != nil, kind == uselessKind, kind == textKind && bytes.Count(head, []byte{0}) > len(head)/2:
 		m.taken, m.file = true, intake.File{}
@@ -276,12 +243,12 @@ func (s *Session) forget() {
 func lacksFiles(r *report.Report, detail Detail) bool {
 	lacking := map[string]bool{}
 	for _, m := range r.Modules {
-		lacking[m.Name] = m.Has == report.HasNothing || m.Has == report.HasWrongBuild || detail >= Lines && m.MissingSupplement != ""
-		if m.Main && lacking[m.Name] {
+		lacksFile := m.LacksFile() || detail >= Lines && m.MissingSupplement != ""
+		if m.Main && lacksFile {
 			return true
 		}
 		// The first frames wait for no library: libc is missing from most folders.
-		lacking[m.Name] = detail >= Lines && (lacking[m.Name] || m.Has != report.HasLines)
+		lacking[m.Name] = detail >= Lines && (lacksFile || m.Has != report.HasLines)
 	}
 	return slices.ContainsFunc(r.Threads, func(t report.Thread) bool {
 		return slices.ContainsFunc(t.Frames, func(f report.Frame) bool { return lacking[f.Module] })

@@ -82,12 +82,6 @@ func (s *sources) closest(wanted string) []intake.File {
 	return best
 }
 
-// HasDump reports whether the latest report's variables, registers and memory can be read.
-func (s *Session) HasDump() bool {
-	_, err := s.live(context.Background(), 0)
-	return err == nil
-}
-
 // Source returns the lines around a frame of the latest report, or nil if no file has its name.
 func (s *Session) Source(ctx context.Context, t *report.Thread, frame int) *report.Source {
 	f := &t.Frames[frame]

@@ -193,7 +193,8 @@ func (m *listedModule) describeIn(r *report.Report) {
 	case i < 0 && len(m.calls) == 0:
 		return
 	case i < 0:
-		i, r.Modules = len(r.Modules), append(r.Modules, m.listed)
+		i = len(r.Modules)
+		r.Modules = append(r.Modules, m.listed)
 	}
 	facts, listed := m.Report(), &r.Modules[i]
 	if m.contradicted() {

@@ -25,7 +25,8 @@ func (s *Session) Wanted(ctx context.Context) ([]report.Want, error) {
 	seen := map[*module.Module]bool{nil: true}
 	ask := func(m *module.Module) {
 		if !seen[m] {
-			seen[m], wanted = true, append(wanted, m.Wanted()...)
+			seen[m] = true
+			wanted = append(wanted, m.Wanted()...)
 		}
 	}
 	modules := s.crash.modules
@@ -55,25 +56,6 @@ func (s *Session) AddFetched(f intake.File) error {
 		return errors.New("not used: its build id is " + cmp.Or(b.BuildID, "missing"))
 	}
 	s.pool.Add(b)
-	s.crash = nil
+	s.forget()
 	return nil
-}
-
-// cutNotices says what a cut dump means for the next crash, and for the files in use.
-func (s *Session) cutNotices(r *report.Report) []report.Notice {
-	if s.process.CutOff == nil {
-		return nil
-	}
-	notices := []report.Notice{{File: s.dumpFile.Name, Text: "cut short by a size limit, a full disk or a broken copy; " +
-		"see ulimit -c, or ExternalSizeMax in coredump.conf"}}
-	for _, m := range s.crash.modules.Modules {
-		onStack := func(t report.Thread) bool {
-			return slices.ContainsFunc(t.Frames, func(f report.Frame) bool { return f.Module == m.Name })
-		}
-		if m.Code != nil && m.InMemory == nil && slices.ContainsFunc(r.Threads, onStack) {
-			notices = append(notices, report.Notice{File: m.Code.Name,
-				Text: "used unchecked: the dump lacks its build id, and another build would give wrong names"})
-		}
-	}
-	return notices
 }

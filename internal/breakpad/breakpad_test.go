@@ -33,7 +33,7 @@ func open(t *testing.T, text string) *File {
 	t.Helper()
 	f, err := Open("app.sym", strings.NewReader(text))
 	if err != nil {
-		t.Skip(err)
+		t.Fatal(err)
 	}
 	if err := f.Index(t.Context()); err != nil {
 		t.Fatal(err)
@@ -102,6 +102,9 @@ func FuzzFile(f *testing.F) {
 	f.Add(symbols)
 	f.Add(symbols + "STACK WIN 4 1000 100 0 0 0 4 4 0 1 $T0 $esp 8 @ = $eip $T0 ^ =$esp $T0 4 + = $ebx .undef =\n")
 	f.Fuzz(func(t *testing.T, text string) {
+		if _, err := Open("app.sym", strings.NewReader(text)); err != nil {
+			return
+		}
 		file := open(t, text)
 		for _, pc := range []cpu.Addr{0x1019, 0x2004} {
 			if len(file.Lookup(uint64(pc))) > maxInlineDepth+1 {

@@ -61,7 +61,8 @@ func (f *File) Lookup(addr uint64) []Call {
 			_, name := readSymbol(w)
 			calls = []Call{{Function: name}}
 		case w.skip("INLINE"):
-			depth, in := w.decimal(), inlined{w.decimal(), w.decimal(), w.decimal(), false}
+			depth := w.decimal()
+			in := inlined{line: w.decimal(), file: w.decimal(), origin: w.decimal()}
 			for !w.done() && !in.found {
 				start := w.hex()
 				in.found = addr-start < w.hex()

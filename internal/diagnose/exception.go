@@ -30,11 +30,11 @@ type exceptionLayout struct {
 func (p *process) exceptionLayout() exceptionLayout {
 	switch p.Arch.Machine {
 	case stdelf.EM_386:
-		return exceptionLayout{-64, -48, -28, -16, 32}
+		return exceptionLayout{references: -64, typeInfo: -48, handlers: -28, catchTable: -16, object: 32}
 	case stdelf.EM_ARM:
-		return exceptionLayout{-40, -32, -12, 44, 88}
+		return exceptionLayout{references: -40, typeInfo: -32, handlers: -12, catchTable: 44, object: 88}
 	default:
-		return exceptionLayout{-96, -80, -40, -24, 32}
+		return exceptionLayout{references: -96, typeInfo: -80, handlers: -40, catchTable: -24, object: 32}
 	}
 }
 

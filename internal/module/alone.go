@@ -20,7 +20,7 @@ func Alone(b *Binary, pool *Pool) *Module {
 	m := &Module{Name: path.Base(b.Name), alone: true, Image: dump.Image{BuildID: b.BuildID, Start: cpu.Addr(start), End: cpu.Addr(end)}}
 	// A debug file stands in for the code that it describes: nothing is unwound here.
 	m.Code = b
-	new(Set).matchDebug(m, pool)
+	m.matchDebug(pool)
 	return m
 }
 

@@ -34,7 +34,7 @@ func Listed(listed *report.Module, arch string, pool *Pool) *Module {
 	} else {
 		m.Code = chain(pool.givenID(m.BuildID), pool.named(m.Path)).first(func(b *Binary) bool { return b.HasCode() && b.BuildID == m.BuildID })
 	}
-	new(Set).matchDebug(m, pool)
+	m.matchDebug(pool)
 	if m.Code == nil && m.Debug == nil {
 		m.Refused = namesakes.first(func(*Binary) bool { return true })
 	}

@@ -25,7 +25,7 @@ func (s *Set) match(m *Module, pool *Pool) {
 	if m.Code != nil {
 		m.BuildID = cmp.Or(m.BuildID, m.Code.BuildID)
 	}
-	s.matchDebug(m, pool)
+	m.matchDebug(pool)
 	if m.Code == nil {
 		m.Refused = pool.named(m.Path).first(func(b *Binary) bool { return !s.fits(m, b) })
 	}
@@ -37,16 +37,16 @@ func (s *Set) match(m *Module, pool *Pool) {
 }
 
 // matchDebug finds the files that describe a module's code.
-func (s *Set) matchDebug(m *Module, pool *Pool) {
-	m.Debug = s.findDebug(m, pool, func(b *Binary) bool { return b.HasDWARF() })
+func (m *Module) matchDebug(pool *Pool) {
+	m.Debug = m.findDebug(pool, (*Binary).HasDWARF)
 	if m.Debug == nil {
-		m.Debug = s.findDebug(m, pool, func(b *Binary) bool { return b.File.HasSymbolTable() })
+		m.Debug = m.findDebug(pool, func(b *Binary) bool { return b.File.HasSymbolTable() })
 	}
 	if m.Debug != nil {
 		if m.Debug.lacksSplit { // it may have come since
 			m.Debug.debug, m.Debug.lacksSplit = nil, false
 		}
-		m.Debug.findSplit = func(dir, name string, accept func(dwarf.Sections) bool) { s.findSplit(m, pool, dir, name, accept) }
+		m.Debug.findSplit = func(dir, name string, accept func(dwarf.Sections) bool) { m.findSplit(pool, dir, name, accept) }
 		if link, id := m.Debug.File.SupplementLink(); id != "" {
 			m.Supplement = chain(pool.withID(id), pool.linkedFrom(m.Debug, m.Path, link)).
 				first(func(b *Binary) bool { return b.File.SupplementID() == id })
@@ -54,7 +54,7 @@ func (s *Set) matchDebug(m *Module, pool *Pool) {
 	}
 }
 
-func (s *Set) findDebug(m *Module, pool *Pool, useful func(*Binary) bool) *Binary {
+func (m *Module) findDebug(pool *Pool, useful func(*Binary) bool) *Binary {
 	if m.Code != nil && useful(m.Code) {
 		return m.Code
 	}

@@ -3,6 +3,7 @@ package module
 import (
 	"path"
 	"slices"
+	"sync"
 )
 
 // debugDir is where distributions install debug files.
@@ -24,6 +25,8 @@ type Pool struct {
 	byID   map[string][]*Binary
 	byName map[string][]*Binary
 	opened map[openedPath]*Binary
+	// searching is held by look-ups that are made while modules are read side by side.
+	searching sync.Mutex
 }
 
 type openedPath struct {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path"
 	"sort"
-	"sync"
 
 	"github.com/btfull/btfull/elf"
 	"github.com/btfull/btfull/internal/dump"
@@ -16,9 +15,8 @@ import (
 // the parts that dumps leave out read from the modules' files.
 type Set struct {
 	// Modules is sorted by address.
-	Modules   []*Module
-	process   *dump.Process
-	searching sync.Mutex
+	Modules []*Module
+	process *dump.Process
 }
 
 // NewSet matches the process's images with the pool's files.

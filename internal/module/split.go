@@ -9,9 +9,9 @@ import (
 
 // findSplit offers the files that may hold one of a module's split units, until
 // accept takes one. Modules are read side by side, so it locks the pool.
-func (s *Set) findSplit(m *Module, pool *Pool, dir, name string, accept func(dwarf.Sections) bool) {
-	s.searching.Lock()
-	defer s.searching.Unlock()
+func (m *Module) findSplit(pool *Pool, dir, name string, accept func(dwarf.Sections) bool) {
+	pool.searching.Lock()
+	defer pool.searching.Unlock()
 	built := name
 	if !path.IsAbs(name) {
 		built = path.Join(dir, name)

@@ -122,9 +122,11 @@ func ParseAddresses(text string) ([]Addr, error) {
 	}
 	addresses := make([]Addr, len(words))
 	for i, word := range words {
-		if addresses[i].UnmarshalText([]byte("0x"+strings.TrimPrefix(strings.ToLower(word), "0x"))) != nil {
+		addr, ok := ParseAddr(word)
+		if !ok {
 			return nil, fmt.Errorf("%.40q is not a hex address, such as 0x1234", word)
 		}
+		addresses[i] = addr
 	}
 	return addresses, nil
 }

@@ -25,6 +25,15 @@ func (a *Addr) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// ParseAddr reads hex digits as a person types them, with or without 0x.
+func ParseAddr(text string) (Addr, bool) {
+	n, err := strconv.ParseUint(strings.TrimPrefix(strings.ToLower(text), "0x"), 16, 64)
+	return Addr(n), err == nil
+}
+
+// SignalFrameName is what gdb prints for a frame whose Signal is set.
+const SignalFrameName = "<signal handler called>"
+
 // Frame is one line of a backtrace: a call, inlined or not.
 type Frame struct {
 	// PC is the faulting address in the innermost frame, else a return address.
@@ -55,8 +64,7 @@ type Frame struct {
 	// HideAddress is set where gdb prints no address: PC is the first
 	// instruction of Line, or was already shown by an inlined call.
 	HideAddress bool `json:"hideAddress,omitempty"`
-	// Signal marks the kernel's frame below a signal handler, which gdb
-	// prints as "<signal handler called>".
+	// Signal marks the kernel's frame below a signal handler.
 	Signal bool `json:"signal,omitempty"`
 	// Scoped says that debug information describes the frame's variables,
 	// whether or not Args and Locals have been loaded.
@@ -76,6 +84,9 @@ const (
 	TrustSignal       Trust = "signal"        // the registers that the kernel saved for a handler
 	TrustCFI          Trust = "cfi"           // DWARF call frame information
 	TrustEHABI        Trust = "ehabi"         // ARM's exception tables
+	TrustGoTable      Trust = "go-table"      // the Go runtime's own tables
+	TrustV8           Trust = "v8"            // the layout of V8's frames
+	TrustSTG          Trust = "stg"           // the structures of GHC's runtime
 	TrustTailCall     Trust = "tail-call"     // DWARF call sites prove that it was there
 	TrustCall         Trust = "call"          // the return address of a call that had only just been made
 	TrustPrologue     Trust = "prologue"      // the function's own instructions

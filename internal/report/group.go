@@ -53,7 +53,7 @@ type siteNumbers struct {
 }
 
 func (s *siteNumbers) of(f *Frame) int {
-	key := site{f.PC, f.Function, f.File, f.Module, f.Line, f.Skipped, f.Trust.Guessed()}
+	key := site{pc: f.PC, function: f.Function, file: f.File, module: f.Module, line: f.Line, skipped: f.Skipped, guessed: f.Trust.Guessed()}
 	if s.numbers == nil {
 		s.numbers = map[site]int{}
 	} else if key == s.last {

@@ -1,9 +1,6 @@
 package report
 
-import (
-	"fmt"
-	"strings"
-)
+import "strings"
 
 // LeftOut says what a shared report lacks.
 type LeftOut struct {
@@ -22,10 +19,8 @@ func (l *LeftOut) String() string {
 		return ""
 	}
 	var parts []string
-	if l.Threads == 1 {
-		parts = append(parts, "1 other thread")
-	} else if l.Threads != 0 {
-		parts = append(parts, fmt.Sprintf("%d other threads", l.Threads))
+	if l.Threads != 0 {
+		parts = append(parts, plural(l.Threads, "other thread"))
 	}
 	if l.Values {
 		parts = append(parts, "arguments and locals")
@@ -34,7 +29,7 @@ func (l *LeftOut) String() string {
 		parts = append(parts, "the command line and the process's messages")
 	}
 	if l.Modules != 0 {
-		parts = append(parts, fmt.Sprintf("%d modules on no stack", l.Modules))
+		parts = append(parts, plural(l.Modules, "module")+" on no stack")
 	}
 	return "Left out when shared: " + strings.Join(parts, "; ") + "."
 }

@@ -72,13 +72,3 @@ func (w *textWriter) group(group Group) {
 		w.thread(t, Recursions(t.Frames))
 	}
 }
-
-// HasValues reports whether any frame has arguments or locals.
-func (t *Thread) HasValues() bool {
-	for i := range t.Frames {
-		if len(t.Frames[i].Args)+len(t.Frames[i].Locals) > 0 {
-			return true
-		}
-	}
-	return false
-}

@@ -59,6 +59,20 @@ type Need struct {
 // LacksFile reports whether the executable or library itself is missing.
 func (m *Module) LacksFile() bool { return m.Has == HasNothing || m.Has == HasWrongBuild }
 
+// improvable reports whether there is a file that would add to what the module has.
+func (m *Module) improvable() bool {
+	switch {
+	case strings.HasPrefix(m.Name, "["): // the vDSO and anonymous memory are no files
+		return false
+	case m.LacksFile():
+		return true
+	case m.Foreign, m.Has == HasLines && m.MissingSupplement == "":
+		return false
+	default:
+		return m.Main || strings.Contains(m.Path, "/")
+	}
+}
+
 // Needs returns what is missing, with the file that would resolve most frames first.
 func (r *Report) Needs() []Need {
 	needs := make([]Need, len(r.Modules))
@@ -66,8 +80,7 @@ func (r *Report) Needs() []Need {
 	for i := range r.Modules {
 		m := &r.Modules[i]
 		needs[i].Module = m
-		// The vDSO and anonymous memory are no files.
-		if !strings.HasPrefix(m.Name, "[") && (m.Has != HasLines || m.MissingSupplement != "") && (m.LacksFile() || !m.Foreign) && (m.LacksFile() || m.Main || strings.Contains(m.Path, "/")) {
+		if m.improvable() {
 			byName[m.Name] = &needs[i]
 		}
 	}

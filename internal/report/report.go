@@ -167,3 +167,13 @@ const (
 	HasSymbols    Content = "symbols"     // function names
 	HasLines      Content = "lines"       // debug information
 )
+
+// HasValues reports whether any frame has arguments or locals.
+func (t *Thread) HasValues() bool {
+	for i := range t.Frames {
+		if len(t.Frames[i].Args)+len(t.Frames[i].Locals) > 0 {
+			return true
+		}
+	}
+	return false
+}

@@ -214,7 +214,7 @@ func (r *Report) frameLine(f *Frame, number int, library string, missing bool) s
 		b.WriteByte(' ')
 	}
 	if f.Signal {
-		b.WriteString("<signal handler called>")
+		b.WriteString(SignalFrameName)
 	} else {
 		if !f.HideAddress {
 			b.WriteString(f.PC.Padded(r.AddressDigits()) + " in ")

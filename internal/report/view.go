@@ -80,7 +80,7 @@ func (t *Thread) FrameIDs() []FrameID {
 		}
 		pc := t.Frames[i].PC
 		for j := innermost; j <= i; j++ {
-			ids[j] = FrameID{t.Number, pc, turns[pc], i - j}
+			ids[j] = FrameID{Thread: t.Number, PC: pc, Turn: turns[pc], Depth: i - j}
 		}
 		turns[pc]++
 		innermost = i + 1

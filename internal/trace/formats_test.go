@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/btfull/btfull/internal/crashtest"
 	"github.com/btfull/btfull/internal/report"
 )
 
@@ -50,9 +51,9 @@ func outline(traces []*Trace) string {
 			b.WriteString(", " + f.Kind)
 		}
 		for _, thread := range trace.Threads {
-			b.WriteString("\n" + map[bool]string{true: "*"}[thread.Crashed] + "[" + thread.Label + "]")
+			b.WriteString("\n" + markIf(thread.Crashed, "*") + "[" + thread.Label + "]")
 			for _, f := range thread.Frames {
-				b.WriteString(" " + map[bool]string{true: "+"}[f.Inline] + map[bool]string{true: "?"}[f.Trust.Guessed()] + f.Function)
+				b.WriteString(" " + markIf(f.Inline, "+") + markIf(f.Trust.Guessed(), "?") + f.Function)
 				switch {
 				case f.File != "":
 					fmt.Fprintf(&b, "@%s:%d", filepath.Base(f.File), f.Line)
@@ -216,10 +217,15 @@ func TestHeadingsAloneAreNoTrace(t *testing.T) {
 
 func sampleText(t *testing.T, name string) string {
 	t.Helper()
-	if os.Getenv("BTFULL_SAMPLES") == "" {
-		t.Skip("BTFULL_SAMPLES names no folder of samples")
+	return textOf(t, crashtest.Sample(t, "text/"+name))
+}
+
+// markIf returns a mark for an outline, or nothing.
+func markIf(set bool, mark string) string {
+	if set {
+		return mark
 	}
-	return textOf(t, os.Getenv("BTFULL_SAMPLES"), "text", name)
+	return ""
 }
 
 func TestGoSampleIsWhatAnotherParserRead(t *testing.T) {

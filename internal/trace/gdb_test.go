@@ -35,7 +35,7 @@ func shape(v report.Value) string {
 	for _, child := range v.Children {
 		text += shape(child)
 	}
-	return text + strings.Repeat("×", min(v.Repeats, 1)) + map[bool]string{true: "…"}[v.More] + "›"
+	return text + markIf(v.Repeats > 0, "×") + markIf(v.More, "…") + "›"
 }
 
 func TestGDBValuesBecomeTrees(t *testing.T) {

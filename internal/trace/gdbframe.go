@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	signalFrame = "<signal handler called>"
+	signalFrame = report.SignalFrameName
 	// maxGroupsInName is how many parentheses within a name are tried as the start of the arguments.
 	maxGroupsInName = 256
 )

@@ -18,17 +18,17 @@ type floatFormat struct {
 func formatOf(t *Type, size int64) (floatFormat, bool) {
 	switch {
 	case size == 2 && strings.Contains(t.Tag(), "bf16"):
-		return floatFormat{8, 7, false, 4}, true
+		return floatFormat{exponentBits: 8, fractionBits: 7, digits: 4}, true
 	case size == 2:
-		return floatFormat{5, 10, false, 5}, true
+		return floatFormat{exponentBits: 5, fractionBits: 10, digits: 5}, true
 	case size == 4:
-		return floatFormat{8, 23, false, 9}, true
+		return floatFormat{exponentBits: 8, fractionBits: 23, digits: 9}, true
 	case size == 8:
-		return floatFormat{11, 52, false, 17}, true
+		return floatFormat{exponentBits: 11, fractionBits: 52, digits: 17}, true
 	case t.process.isX86() && (size == 12 || size == 16) && !strings.Contains(t.Tag(), "128"):
-		return floatFormat{15, 64, true, 21}, true
+		return floatFormat{exponentBits: 15, fractionBits: 64, explicitOne: true, digits: 21}, true
 	default:
-		return floatFormat{15, 112, false, 36}, size == 16
+		return floatFormat{exponentBits: 15, fractionBits: 112, digits: 36}, size == 16
 	}
 }
 

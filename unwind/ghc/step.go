@@ -28,7 +28,7 @@ type Stepper struct {
 // NewStepper returns a stepper for a process.
 func NewStepper(memory cpu.Memory) *Stepper {
 	arch := cpu.AMD64()
-	return &Stepper{cpu.NewReader(arch, memory), cpu.NewReader(arch, memory), arch.List("rbx rbp r12 r13 r14 r15 rip")}
+	return &Stepper{stack: cpu.NewReader(arch, memory), code: cpu.NewReader(arch, memory), saved: arch.List("rbx rbp r12 r13 r14 r15 rip")}
 }
 
 // Step implements [cpu.Stepper].

@@ -38,7 +38,7 @@ func (h *heap) codeAt(site cpu.Site) compiled {
 		}
 		start := at + header
 		if end := start + cpu.Addr(h.number(code, "Code__instruction_size", 4)); pc >= start && pc < end {
-			return compiled{code, h.number(code, "Code__flags", 4) & h.constants["CodeKindFieldMask"], start, end, site}
+			return compiled{object: code, kind: h.number(code, "Code__flags", 4) & h.constants["CodeKindFieldMask"], start: start, end: end, Site: site}
 		}
 		break
 	}

@@ -64,7 +64,7 @@ func (b *Buffer) keep(page []byte) {
 	if last := len(b.extents) - 1; len(b.pending) > 0 && b.extents[last].end == b.size {
 		b.extents[last].end = end
 	} else {
-		b.extents = append(b.extents, extent{b.size, end, len(b.batches), int64(len(b.pending))})
+		b.extents = append(b.extents, extent{off: b.size, end: end, batch: len(b.batches), batchOff: int64(len(b.pending))})
 	}
 	b.pending = append(b.pending, page...)
 	if len(b.pending) >= batchSize {

@@ -45,7 +45,10 @@ func TestMinidumpsAgreeWithRustMinidump(t *testing.T) {
 				if f.File != "" {
 					line = fmt.Sprintf("%s|%s|%s|%d", f.Module, f.Function, path.Base(strings.ReplaceAll(f.File, `\`, "/")), f.Line)
 				}
-				got = append(got, line+map[bool]string{true: " inline"}[f.Inline])
+				if f.Inline {
+					line += " inline"
+				}
+				got = append(got, line)
 			}
 		}
 		if diff := cmp.Diff(walkedByRustMinidump(string(must(os.ReadFile(base+".expected.txt"))(t))), got); diff != "" {

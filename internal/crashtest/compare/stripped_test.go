@@ -47,12 +47,14 @@ func TestSplitDWARF(t *testing.T) {
 			whole := crashOf(t, build, "segfault")
 			want := programFrames(reportOf(t, "--sysroot", t.TempDir(), whole.Core, whole.Executable))
 			build.Name, build.Flags = "split-"+c.compiler+c.flags, build.Flags+" -gsplit-dwarf"
+			pattern := "*.dwo"
 			if c.pack != "" {
+				pattern = "*.dwp"
 				build.After = []string{c.pack + " -e app -o app.dwp"}
 			}
 			crash := crashOf(t, build, "segfault")
 			// Away from where it was built, with its split files beside it.
-			dir, pattern := t.TempDir(), map[bool]string{true: "*.dwo", false: "*.dwp"}[c.pack == ""]
+			dir := t.TempDir()
 			for _, file := range append(must(filepath.Glob(filepath.Join(filepath.Dir(crash.Executable), pattern)))(t), crash.Executable) {
 				if err := os.WriteFile(filepath.Join(dir, filepath.Base(file)), must(os.ReadFile(file))(t), 0o600); err != nil {
 					t.Fatal(err)
