@@ -15,7 +15,8 @@ const (
 	stripeSize = 32
 )
 
-// xxh64 is zstd's checksum. Unlike a library's, it takes zeros that are nowhere in memory.
+// xxh64 is zstd's checksum. Unlike a library's, it takes zeros that are nowhere
+// in memory, as [unzstd] needs for the blocks that it keeps from the decoder.
 type xxh64 struct {
 	lanes  [4]uint64
 	size   uint64

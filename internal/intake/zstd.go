@@ -25,6 +25,8 @@ const (
 )
 
 // unzstd decodes frame after frame, and keeps long runs of zeros from the decoder.
+// They are most of a large core: 2 GiB of them take 1 s this way in wasm and 11 s
+// through the library alone, and 0.25 s against 2.6 s natively.
 func unzstd(dst io.Writer, src *bufio.Reader) error {
 	decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1))
 	if err != nil {
