@@ -25,7 +25,7 @@ func terminalBreaks(text string) map[int]bool {
 	prefix, lines := "", map[int]int{}
 	for raw := range strings.Lines(text) {
 		line := strings.TrimRight(raw, "\r\n")
-		if width >= narrowestTerminal && line != "" && !hasPrefix(line, prefix, "  ", "\t", "```") && !endsGDBEntry(line) &&
+		if width >= narrowestTerminal && trimLeft(line) != "" && !hasPrefix(line, prefix, "  ", "\t", "```") && !endsGDBEntry(line) &&
 			!slices.ContainsFunc(table, func(f format) bool { return f.starts(trimLeft(line)) }) {
 			ends[width] = append(ends[width], at)
 			// Prose may be wider than the terminal, but seldom has several lines of one width.

@@ -138,6 +138,14 @@ func TestLinesNotUnderstoodAreListed(t *testing.T) {
 	}
 }
 
+func TestNoFormatStartsWithAnEmptyLine(t *testing.T) {
+	for _, f := range formats() {
+		if f.starts("") {
+			t.Error(f.name)
+		}
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	paths, _ := filepath.Glob("testdata/*.txt")
 	for i, path := range paths {

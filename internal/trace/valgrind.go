@@ -9,7 +9,7 @@ import (
 // valgrindError returns the kind of error that a line announces, or "".
 func valgrindError(line string) string {
 	if !hasPrefix(line, "Invalid ", "Mismatched free", "Conditional jump", "Use of uninit", "Syscall param", "Source and dest",
-		"Jump to the invalid", "Possible data race", "Process terminating") && (!isDigit(line[0]) || !strings.Contains(line, " blocks are ")) {
+		"Jump to the invalid", "Possible data race", "Process terminating") && (!strings.Contains(line, " blocks are ") || !isDigit(line[0])) {
 		return ""
 	}
 	return phrase(line, "Invalid read=invalid read|Invalid write=invalid write|Invalid free=invalid free|Mismatched free=mismatched free|"+
