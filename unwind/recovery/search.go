@@ -20,6 +20,9 @@ const (
 	costUnlikely   = 8
 	costImpossible = 1000
 
+	// longRun is more frames than remains have room for in a library's buffer, as a rule.
+	longRun = 16
+
 	maxCandidates = 24 // for one gap
 	maxGaps       = 64 // for one search
 )
@@ -65,6 +68,9 @@ func (s *search) best(gap *cpu.State) reading {
 		score := reward - costs[i]
 		if c.reach == nil && c.interruptsProgram {
 			score += reward
+		}
+		if c.chain.links >= longRun {
+			score += costPlausible
 		}
 		if next := c.chain.next; next == nil {
 			score += 2 * costUnlikely
@@ -168,7 +174,7 @@ func (s *search) candidates(gap *cpu.State) (all []*candidate) {
 	start, end = start&^(s.stack.Words(1)-1), min(end, start+maxScan)
 	for at := start; at < end && len(all) < maxCandidates; at += s.stack.Words(1) {
 		word, err := s.stack.Word(at)
-		if err != nil {
+		if err != nil || !s.spend(1) {
 			break
 		}
 		s.crossed[len(s.crossed)-1].end = at
@@ -182,10 +188,29 @@ func (s *search) candidates(gap *cpu.State) (all []*candidate) {
 			continue
 		}
 		if s.tried[at], all = c, append(all, c); c.chain.next == nil {
+			if fatal := s.fatalCallAbove(gap, at); fatal != nil {
+				all[len(all)-1] = fatal
+			}
 			break
 		}
 	}
 	return all
+}
+
+// fatalCallAbove finds a call that never returns, and so is never left over, just above a slot.
+// Remains in its callee's frame can pass for a whole chain by joining the live one at a call through a pointer.
+func (s *search) fatalCallAbove(gap *cpu.State, slot cpu.Addr) *candidate {
+	const nearWords = 64
+	for i := 1; i <= nearWords; i++ {
+		at := slot + s.stack.Words(i)
+		word, _ := s.stack.Word(at)
+		if called, ok := s.Called(cpu.Addr(word & s.stack.CodeMask)); ok && (called.Name == "abort" || called.Name == "__assert_fail") {
+			if c := s.try(gap, word, at); c != nil && c.chain.next == nil {
+				return c
+			}
+		}
+	}
+	return nil
 }
 
 // cost says how hard it is to believe that a candidate's call led to the gap.

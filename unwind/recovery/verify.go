@@ -23,16 +23,18 @@ type chain struct {
 	// next is where the stack goes on in missing code. It is nil for a chain
 	// that cannot be left over, such as one that ends with main.
 	next *cpu.State
+	// links counts the calls that were checked on the way to next.
+	links int
 }
 
 // verify unwinds on from a frame. Each return address must follow a call that
 // can reach the frame below it, until the chain ends or leaves the code at hand.
 func (s *Stepper) verify(state cpu.State) chain {
-	for range enoughLinks {
+	for links := range enoughLinks {
 		if caller, ok := s.stepGenerated(&state); ok {
 			// A whole run of such frames, back to the code that entered it, is proof enough.
 			if _, more := s.stepGenerated(&caller); !more && s.process.ModuleAt(caller.LookupPC()) != nil {
-				return chain{true, nil}
+				return chain{holds: true}
 			}
 			state = caller
 			continue
@@ -40,7 +42,7 @@ func (s *Stepper) verify(state cpu.State) chain {
 		pc := state.LookupPC()
 		m := s.process.ModuleAt(pc)
 		if m == nil {
-			return chain{true, &state}
+			return chain{true, &state, links}
 		}
 		s.Complete(&state)
 		next, ret, err := s.stepKnown(&state)
@@ -48,7 +50,7 @@ func (s *Stepper) verify(state cpu.State) chain {
 		var step cpu.Step
 		switch _, toGenerated := s.stepGenerated(&next); {
 		case errors.Is(err, cpu.ErrOutermost) || m.isEntry(pc):
-			return chain{true, nil}
+			return chain{holds: true}
 		case err != nil || !s.process.IsCode(next.LookupPC()) && !s.process.IsCode(next.PC):
 			return chain{}
 		case toGenerated && (s.process.ModuleAt(next.LookupPC()) == nil || s.reachOf(ret) == nil): // else the call is checked as any other
@@ -57,9 +59,9 @@ func (s *Stepper) verify(state cpu.State) chain {
 		case s.process.ModuleAt(next.LookupPC()) == nil:
 			f := m.functionAt(pc)
 			if f.name == "main" || f.name == "main.cold" {
-				return chain{true, nil}
+				return chain{holds: true}
 			}
-			return chain{s.process.IsKernel(pc) || s.mayBeCallback(m, f, &next), &next}
+			return chain{s.process.IsKernel(pc) || s.mayBeCallback(m, f, &next), &next, links}
 		default:
 			if r := s.reachOf(ret); r == nil || !s.leadsInto(r, pc) {
 				return chain{}
@@ -67,7 +69,7 @@ func (s *Stepper) verify(state cpu.State) chain {
 		}
 		state = next
 	}
-	return chain{true, nil}
+	return chain{holds: true}
 }
 
 func (s *Stepper) stepGenerated(state *cpu.State) (cpu.State, bool) {
