@@ -33,25 +33,27 @@ func nameParts(name string) []namePart {
 		case strings.HasPrefix(name[i:], "->"):
 			i++
 		case name[i] == '<':
-			if depth++; depth == 1 {
+			depth++
+			if depth == 1 {
 				open = i + 1
 			}
 		case name[i] == '>' && depth > 0:
 			// In Rust's <T as Trait>::f the brackets hold the name itself.
-			if depth--; depth == 0 && open > 1 && i-open > maxTemplateArgs {
-				parts = append(parts, namePart{name[emitted:open], false}, namePart{name[open:i], true})
+			depth--
+			if depth == 0 && open > 1 && i-open > maxTemplateArgs {
+				parts = append(parts, namePart{text: name[emitted:open]}, namePart{text: name[open:i], long: true})
 				emitted = i
 			}
 		}
 	}
-	return append(parts, namePart{name[emitted:], false})
+	return append(parts, namePart{text: name[emitted:]})
 }
 
 // callName is the function's name, or as much as is known in its place.
 func callName(f *report.Frame) string {
 	switch {
 	case f.Signal:
-		return "<signal handler called>"
+		return report.SignalFrameName
 	case f.Function != "":
 		return report.Printable(f.Function)
 	case hasOffset(f):
@@ -165,8 +167,9 @@ func foundBy(f *report.Frame) string {
 		report.TrustPrologue:     "the function's prologue",
 		report.TrustFramePointer: "following frame pointers, which is a guess",
 		report.TrustImport:       "the name that its caller imports from a missing library, which is a guess",
-		"stg":                    "the structures of GHC's runtime",
-		"v8":                     "the layout of V8's frames",
+		report.TrustGoTable:      "the Go runtime's tables",
+		report.TrustSTG:          "the structures of GHC's runtime",
+		report.TrustV8:           "the layout of V8's frames",
 		report.TrustText:         "the tool that wrote the trace",
 		report.TrustScan:         "scanning the stack, which is a guess",
 	}[f.Trust], report.Printable(string(f.Trust)))

@@ -40,7 +40,8 @@ func (c *crash) report(ctx context.Context, detail Detail) (*report.Report, erro
 		t := &p.Threads[i]
 		// Inlined calls multiply the frames that were walked.
 		places, whole := c.placesOf(ctx, stack.Frames, framesAllowed(shown), calls, tailCalls)
-		if shown += len(places); !whole {
+		shown += len(places)
+		if !whole {
 			stack.End = unwind.FrameLimit
 		}
 		r.Threads[i] = report.Thread{
@@ -60,15 +61,18 @@ func (c *crash) report(ctx context.Context, detail Detail) (*report.Report, erro
 	return r, ctx.Err()
 }
 
+// callEdge is two neighbouring frames, between which tail calls may have left none.
+type callEdge struct{ callee, caller cpu.Site }
+
 // describe looks up each distinct site of every stack once.
-func (c *crash) describe(ctx context.Context, detail Detail) (map[cpu.Site][]module.Call, map[[2]cpu.Site][]cpu.Site, error) {
+func (c *crash) describe(ctx context.Context, detail Detail) (map[cpu.Site][]module.Call, map[callEdge][]cpu.Site, error) {
 	calls := map[cpu.Site][]module.Call{}
-	tailCalls := map[[2]cpu.Site][]cpu.Site{}
+	tailCalls := map[callEdge][]cpu.Site{}
 	for _, stack := range c.stacks {
 		for i, frame := range stack.Frames {
 			calls[frame.Site] = nil
 			if i > 0 && detail >= Lines && stack.Frames[i-1].CFA != 0 && !frame.Signal {
-				tailCalls[[2]cpu.Site{stack.Frames[i-1].Site, frame.Site}] = nil
+				tailCalls[callEdge{callee: stack.Frames[i-1].Site, caller: frame.Site}] = nil
 			}
 		}
 	}
@@ -76,10 +80,11 @@ func (c *crash) describe(ctx context.Context, detail Detail) (map[cpu.Site][]mod
 		return nil, nil, err
 	}
 	for pair := range tailCalls {
-		for _, pc := range c.modules.TailCalls(ctx, pair[0], pair[1]) {
+		for _, pc := range c.modules.TailCalls(ctx, pair.callee, pair.caller) {
 			site := cpu.Site{PC: pc}
-			if tailCalls[pair] = append(tailCalls[pair], site); calls[site] == nil {
-				calls[site] = nil
+			tailCalls[pair] = append(tailCalls[pair], site)
+			if _, known := calls[site]; !known {
+				calls[site] = nil // for fillCalls to describe
 			}
 		}
 	}
@@ -136,7 +141,7 @@ func (p place) offStack() bool { return p.foreign != nil && p.foreign.PC != repo
 
 // placesOf stops before the first physical frame that would start past the limit.
 func (c *crash) placesOf(
-	ctx context.Context, physical []unwind.Frame, limit int, calls map[cpu.Site][]module.Call, tailCalls map[[2]cpu.Site][]cpu.Site,
+	ctx context.Context, physical []unwind.Frame, limit int, calls map[cpu.Site][]module.Call, tailCalls map[callEdge][]cpu.Site,
 ) (places []place, whole bool) {
 	places = make([]place, 0, len(physical)+8)
 	for i, frame := range physical {
@@ -144,7 +149,7 @@ func (c *crash) placesOf(
 			return places, false
 		}
 		if i > 0 {
-			for _, site := range tailCalls[[2]cpu.Site{physical[i-1].Site, frame.Site}] {
+			for _, site := range tailCalls[callEdge{callee: physical[i-1].Site, caller: frame.Site}] {
 				// Like gdb, show one frame for a tail call: its innermost call.
 				places = append(places, place{physical: i, site: site, isTail: true})
 			}
@@ -169,7 +174,8 @@ func reportFrames(physical []unwind.Frame, places []place, calls map[cpu.Site][]
 	scanned := false
 	for i, at := range places {
 		f := &frames[i]
-		switch *f = calls[at.site][at.call].Frame; {
+		*f = calls[at.site][at.call].Frame
+		switch {
 		case at.foreign != nil:
 			*f = *at.foreign
 		case at.isTail && at.site.Exact:
@@ -179,11 +185,12 @@ func reportFrames(physical []unwind.Frame, places []place, calls map[cpu.Site][]
 			f.Trust, f.Inline = report.TrustTailCall, false
 			continue
 		case physical[at.physical].Signal:
-			*f = report.Frame{PC: f.PC, Module: f.Module, Offset: f.Offset, Signal: true, Function: "<signal handler called>"}
+			*f = report.Frame{PC: f.PC, Module: f.Module, Offset: f.Offset, Signal: true, Function: report.SignalFrameName}
 		}
 		// What is unwound from a guess is no more certain than the guess.
 		f.Trust = cmp.Or(f.Trust, report.Trust(physical[at.physical].Method))
-		if scanned = scanned || f.Trust == report.TrustScan; scanned && !f.Trust.Guessed() {
+		scanned = scanned || f.Trust == report.TrustScan
+		if scanned && !f.Trust.Guessed() {
 			f.Trust = report.TrustScan
 		}
 	}

@@ -10,7 +10,7 @@ import (
 // nameGaps names the function through which each stack enters missing code,
 // where the caller's PLT tells. If no frame that was found lies in that
 // function, it becomes a frame of its own between the two.
-func (c *crash) nameGaps(calls map[cpu.Site][]module.Call, between map[[2]cpu.Site][]cpu.Site) {
+func (c *crash) nameGaps(calls map[cpu.Site][]module.Call, between map[callEdge][]cpu.Site) {
 	for _, stack := range c.stacks {
 		for i := 1; i < len(stack.Frames); i++ {
 			callee, caller := &stack.Frames[i-1], &stack.Frames[i]
@@ -25,7 +25,7 @@ func (c *crash) nameGaps(calls map[cpu.Site][]module.Call, between map[[2]cpu.Si
 			site := callee.Site
 			if !entered.Holds(site.LookupPC()) || !report.Trust(callee.Method).Guessed() {
 				site = cpu.Site{PC: entered.Addr, Exact: true}
-				between[[2]cpu.Site{callee.Site, caller.Site}] = []cpu.Site{site}
+				between[callEdge{callee: callee.Site, caller: caller.Site}] = []cpu.Site{site}
 				calls[site] = []module.Call{c.modules.At(entered.Addr).Named(site)}
 			}
 			calls[site][0].Function = mangle.Demangle(entered.Name)

@@ -75,7 +75,8 @@ func (s *Session) valueLoader(ctx context.Context) func(t *report.Thread, index 
 	loader := value.NewLoader(pretty.New())
 	return func(t *report.Thread, index int, f *report.Frame, amount Values) {
 		if stack := c.liveStack(ctx, t.Number); index < len(stack.places) {
-			if f.Args, f.Locals = stack.variables(loader, index, amount); amount == AllValues {
+			f.Args, f.Locals = stack.variables(loader, index, amount)
+			if amount == AllValues {
 				f.Source = stack.scriptSource(index, 0)
 			}
 		}
@@ -131,7 +132,8 @@ func (s liveStack) frame(index int) *value.Frame {
 	if at.isTail {
 		// A tail call gives back all that its function saved, so it stands on its callee's entry.
 		f.CFA = frames[at.physical-1].CFA
-		if f.Regs.Set(arch.SP, uint64(f.CFA)); arch.LR == cpu.NoReg {
+		f.Regs.Set(arch.SP, uint64(f.CFA))
+		if arch.LR == cpu.NoReg {
 			f.Regs.Set(arch.SP, uint64(f.CFA+arch.Words(-1)))
 		}
 	} else if !physical.Signal {

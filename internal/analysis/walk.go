@@ -40,7 +40,7 @@ type crash struct {
 	languages []language
 
 	calls     map[cpu.Site][]module.Call
-	tailCalls map[[2]cpu.Site][]cpu.Site // by callee and caller
+	tailCalls map[callEdge][]cpu.Site
 
 	values    *value.Process
 	lastStack liveStack
@@ -52,7 +52,10 @@ type crash struct {
 func (c *crash) walker(ctx context.Context) *unwind.Walker {
 	arch, modules := c.process.Arch, c.modules
 	stack := cpu.NewReader(arch, modules)
-	code := code{modules, arch, insn.NewDecoder(arch, modules), sigframe.New(arch, modules), c.process.Memory, map[*module.Module]*recovery.Module{}}
+	code := code{
+		Set: modules, arch: arch, memory: c.process.Memory, atHand: map[*module.Module]*recovery.Module{},
+		decoder: insn.NewDecoder(arch, modules), signals: sigframe.New(arch, modules),
+	}
 	instructions := prologue.NewStepper(arch, modules, code)
 	known := []cpu.Stepper{
 		fp.BadCall{Stack: stack, IsCode: modules.IsCode, IsReturn: code.IsReturn},

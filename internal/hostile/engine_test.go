@@ -42,7 +42,8 @@ func capped(name string, work func()) {
 				return
 			case <-time.After(20 * time.Millisecond):
 			}
-			if metrics.Read(heap); heap[0].Value.Uint64() > maxHeap || time.Since(start) > maxTime {
+			metrics.Read(heap)
+			if heap[0].Value.Uint64() > maxHeap || time.Since(start) > maxTime {
 				debug.SetTraceback("all")
 				panic(fmt.Sprintf("%s: %d MiB after %v", name, heap[0].Value.Uint64()>>20, time.Since(start)))
 			}
