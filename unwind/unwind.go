@@ -123,6 +123,7 @@ func (w *Walker) step(state *cpu.State, step *cpu.Step) (end End, stop bool) {
 		switch err := stepper.Step(state, step); {
 		case err == nil:
 			return 0, false
+		case errors.Is(err, cpu.ErrNoRule): // nearly every failure, and the tests below are slow in wasm
 		case errors.Is(err, cpu.ErrOutermost):
 			return Outermost, true
 		case errors.Is(err, cpu.ErrUnmapped):

@@ -7,6 +7,7 @@ import (
 	stdelf "debug/elf"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/btfull/btfull/elf"
@@ -118,7 +119,7 @@ func (s *Session) Add(ctx context.Context, files []intake.File) (Added, error) {
 	for round, more := 0, true; more && len(s.candidates) == 0 && ctx.Err() == nil; round++ {
 		more = s.search(ctx, round, true, &added)
 	}
-	if len(added.Accepted) > 0 {
+	if slices.ContainsFunc(added.Accepted, func(n report.Notice) bool { return n.Text != sourceFile }) {
 		s.forget()
 	}
 	s.addStrays(ctx, strays, &added)

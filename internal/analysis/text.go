@@ -15,6 +15,8 @@ import (
 )
 
 const (
+	// sourceFile describes the one kind of file that changes no report.
+	sourceFile = "source file"
 	// textHead is how much of a file decides what kind of text it is.
 	textHead = 4096
 	// maxStrayNULs is how many zero bytes the head of a log may have.
@@ -59,7 +61,7 @@ func (s *Session) addPlainText(ctx context.Context, f intake.File, text io.Reade
 	}
 	switch {
 	case err != nil && isSource:
-		return "source file", nil
+		return sourceFile, nil
 	case errors.Is(err, trace.ErrNone):
 		return "", errNoTrace()
 	default:
