@@ -54,7 +54,9 @@ func linesOf(a *report.Attachment, from int) (lines []textLine, more bool) {
 		}
 		run := sort.Search(len(a.Unread), func(i int) bool { return a.Unread[i].Last >= number })
 		lines = append(lines, textLine{
-			number, report.Printable(strings.ReplaceAll(text, "\t", "    ")), run < len(a.Unread) && a.Unread[run].First <= number,
+			number: number,
+			text:   report.Printable(strings.ReplaceAll(text, "\t", "    ")),
+			unread: run < len(a.Unread) && a.Unread[run].First <= number,
 		})
 	}
 	return lines, false

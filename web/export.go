@@ -94,11 +94,11 @@ func plainText(t *report.Thread, rows []row) string {
 	var text strings.Builder
 	for _, r := range rows {
 		if r.folded > 0 {
-			fmt.Fprintf(&text, "× %s recursion, #%d to #%d folded\n", grouped(r.run.Turns), r.frame, r.frame+r.folded-1)
+			fmt.Fprintf(&text, "× %s recursion, %s to %s folded\n", grouped(r.run.Turns), frameNumber(t, r.frame), frameNumber(t, r.frame+r.folded-1))
 			continue
 		}
 		f := &t.Frames[r.frame]
-		fmt.Fprintf(&text, "#%-2d ", r.frame)
+		fmt.Fprintf(&text, "%-3s ", frameNumber(t, r.frame))
 		if f.HasAddress() {
 			text.WriteString(f.PC.String() + " in ")
 		}

@@ -48,3 +48,12 @@ func TestSavedPagesKeepTheValuesOfEqualStacks(t *testing.T) {
 		t.Error("a thread's values are missing")
 	}
 }
+
+func TestPlainTextKeepsTheNumbersOfAPastedTrace(t *testing.T) {
+	thread := &report.Thread{Frames: []report.Frame{
+		{PC: 0x10, Function: "total"}, {PC: 0x20, Function: "main", Skipped: 6},
+	}}
+	if got, want := plainText(thread, layOut(thread.Frames)), "#0  0x10 in total\n#7  0x20 in main\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -60,18 +60,18 @@ func layOut(frames []report.Frame) []row {
 			for next+internal < end && frames[next+internal].Internal && internal < savedTurnFrames {
 				internal++
 			}
-			// A fold for one frame would save no room.
-			rows = append(rows, row{frame: next})
-			if internal > 1 {
-				rows[len(rows)-1] = row{next, internal, report.Recursion{Start: next, Period: internal, Turns: 1}}
+			r := row{frame: next}
+			if internal > 1 { // a fold for one frame would save no room
+				r.folded, r.run = internal, report.Recursion{Start: next, Period: internal, Turns: 1}
 			}
+			rows = append(rows, r)
 			next += max(internal, 1)
 		}
 	}
 	for _, run := range report.Recursions(frames) {
 		kept := max(run.Period, keptFrames)
 		plainUpTo(run.Start + kept)
-		rows = append(rows, row{next, run.End() - kept - next, run})
+		rows = append(rows, row{frame: next, folded: run.End() - kept - next, run: run})
 		next = run.End() - kept
 	}
 	plainUpTo(len(frames))

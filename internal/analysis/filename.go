@@ -6,15 +6,18 @@ import (
 	"strings"
 )
 
-// plainName is a path's last part without the ending that compression added.
-func plainName(name string) string {
+// inflatedName is a path without the ending that compression added.
+func inflatedName(name string) string {
 	if ending := path.Ext(name); slices.Contains([]string{".gz", ".zst", ".xz", ".lz4", ".bz2"}, ending) {
-		name = strings.TrimSuffix(name, ending)
+		return strings.TrimSuffix(name, ending)
 	}
-	return path.Base(name)
+	return name
 }
 
-func namedCompressed(name string) bool { return plainName(name) != path.Base(name) }
+// plainName is the last part of [inflatedName].
+func plainName(name string) string { return path.Base(inflatedName(name)) }
+
+func namedCompressed(name string) bool { return inflatedName(name) != name }
 
 // symbolFileKey is the same for a module and its Breakpad file, on every system.
 func symbolFileKey(name string) string {

@@ -23,17 +23,14 @@ var ErrNotLive = errors.New("the dump that this came from is not loaded")
 
 // live returns a thread of the latest report that had lines.
 func (s *Session) live(ctx context.Context, thread int) (liveStack, error) {
-	if s.crash == nil || s.crash.calls == nil || s.opened != nil {
+	if !s.HasDump() {
 		return liveStack{}, ErrNotLive
 	}
 	return s.crash.liveStack(ctx, thread), nil
 }
 
 // HasDump reports whether the latest report's variables, registers and memory can be read.
-func (s *Session) HasDump() bool {
-	_, err := s.live(context.Background(), 0)
-	return err == nil
-}
+func (s *Session) HasDump() bool { return s.crash != nil && s.crash.calls != nil && s.opened == nil }
 
 // keepingLoader gives each value that has more to show a handle. A value that
 // is loaded again gets the same one.

@@ -36,11 +36,9 @@ type sources struct {
 
 // keep takes a text file that is a source by its ending, or because a frame names it.
 func (s *sources) keep(f intake.File) bool {
-	for _, ending := range []string{".gz", ".zst", ".xz"} {
-		f.Name = strings.TrimSuffix(f.Name, ending) // It has been inflated.
-	}
+	f.Name = inflatedName(f.Name)
 	base := path.Base(f.Name)
-	if !strings.Contains(sourceEndings, " "+strings.ToLower(path.Ext(base))+" ") && !s.isNamed(base) {
+	if !hasEnding(base, sourceEndings) && !s.isNamed(base) {
 		return false
 	}
 	if s.byBase == nil {

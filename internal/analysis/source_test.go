@@ -46,3 +46,13 @@ func TestSourcesAreMatched(t *testing.T) {
 		}
 	}
 }
+
+func TestASourceIsFoundWhateverCompressedIt(t *testing.T) {
+	for _, ending := range []string{"", ".gz", ".zst", ".xz", ".lz4", ".bz2"} {
+		var s sources
+		s.keep(intake.File{Name: "src/shop.c" + ending, Data: strings.NewReader("int total;\n")})
+		if source := s.around("/build/src/shop.c", 1, nil); source == nil || len(source.Lines) != 1 {
+			t.Errorf("shop.c%s: %+v", ending, source)
+		}
+	}
+}

@@ -30,10 +30,10 @@ const (
 // variables that want asks for in each frame. They carry no handles. A report
 // that was opened has all that it ever will, and comes back as it is.
 func (s *Session) WithValues(ctx context.Context, r *report.Report, want func(t *report.Thread, frame int) Values) (*report.Report, error) {
-	load := s.valueLoader(ctx)
-	if load == nil {
+	if !s.HasDump() {
 		return r, nil
 	}
+	load := s.valueLoader(ctx)
 	loaded, held := *r, 0
 	loaded.Threads = slices.Clone(r.Threads)
 	for i := range loaded.Threads {
@@ -58,23 +58,18 @@ func (s *Session) WithValues(ctx context.Context, r *report.Report, want func(t 
 
 // WriteText prints a report that this session made last, and reads each frame's variables on the way.
 func (s *Session) WriteText(ctx context.Context, w io.Writer, r *report.Report, amount Values) error {
+	if !s.HasDump() {
+		return r.WriteText(w, amount == AllValues)
+	}
 	load := s.valueLoader(ctx)
-	return r.WriteTextWith(w, amount == AllValues, func(t *report.Thread, index int, f *report.Frame) {
-		if load != nil {
-			load(t, index, f, amount)
-		}
-	})
+	return r.WriteTextWith(w, amount == AllValues, func(t *report.Thread, index int, f *report.Frame) { load(t, index, f, amount) })
 }
 
-// valueLoader returns what gives a frame its variables, or nil where there is no dump to read.
+// valueLoader returns what gives a frame its variables from the dump.
 func (s *Session) valueLoader(ctx context.Context) func(t *report.Thread, index int, f *report.Frame, amount Values) {
-	c := s.crash
-	if c == nil || c.calls == nil || s.opened != nil {
-		return nil
-	}
 	loader := value.NewLoader(pretty.New())
 	return func(t *report.Thread, index int, f *report.Frame, amount Values) {
-		if stack := c.liveStack(ctx, t.Number); index < len(stack.places) {
+		if stack := s.crash.liveStack(ctx, t.Number); index < len(stack.places) {
 			f.Args, f.Locals = stack.variables(loader, index, amount)
 			if amount == AllValues {
 				f.Source = stack.scriptSource(index, 0)
@@ -101,7 +96,7 @@ func (c *crash) liveStack(ctx context.Context, number int) liveStack {
 	}
 	if c.lastStack.places == nil || c.lastStack.thread != number-1 {
 		places, _ := c.placesOf(ctx, c.stacks[number-1].Frames, framesAllowed(0), c.calls, c.tailCalls)
-		c.lastStack = liveStack{c, number - 1, places}
+		c.lastStack = liveStack{crash: c, thread: number - 1, places: places}
 	}
 	return c.lastStack
 }

@@ -3,6 +3,7 @@ package intake
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"compress/bzip2"
 	"encoding/base64"
 	"errors"
@@ -119,9 +120,7 @@ func (a *apportField) Read(p []byte) (int, error) {
 			return 0, a.err
 		}
 		if !a.lines.Scan() || !hasMagic(a.lines.Bytes(), " ") {
-			if a.err = a.lines.Err(); a.err == nil {
-				a.err = io.EOF
-			}
+			a.err = cmp.Or(a.lines.Err(), io.EOF)
 			continue
 		}
 		line := bytes.TrimSpace(a.lines.Bytes())
