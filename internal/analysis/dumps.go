@@ -19,6 +19,8 @@ const (
 	segmentTableHead = 1 << 20
 	// maxNotesHead holds the notes of thousands of threads.
 	maxNotesHead = 32 << 20
+	// maxCompared is how many of the latest crashes a new one may be found to be a copy of.
+	maxCompared = 256
 )
 
 // Dump describes one of the crashes that were added: a dump, a link or a saved report.
@@ -73,7 +75,9 @@ func (s *Session) Choose(index int) error {
 
 // addCrash keeps a crash, and chooses it unless a better one came in the same Add.
 func (s *Session) addCrash(c candidate) {
-	if i := slices.IndexFunc(s.candidates, c.same); i >= 0 {
+	skipped := max(len(s.candidates)-maxCompared, 0)
+	if i := slices.IndexFunc(s.candidates[skipped:], c.same); i >= 0 {
+		i += skipped
 		// Of two copies of a dump, the first stays unless it would cost more to show.
 		if old := s.candidates[i]; c.process != nil && (c.unread || !old.unread || old.process == s.process) {
 			c = old
@@ -146,7 +150,7 @@ func (s *Session) readChosen(ctx context.Context) error {
 func (c candidate) same(other candidate) bool {
 	a, b := c.process, other.process
 	if a == nil || b == nil {
-		return a == b && reflect.DeepEqual(c.opened, other.opened)
+		return a == b && c.opened.PID == other.opened.PID && reflect.DeepEqual(c.opened, other.opened)
 	}
 	// A process dies once, but two snapshots of one that waits may differ only in memory.
 	sameMoment := a.Signal != nil || plainName(c.dumpFile.Name) == plainName(other.dumpFile.Name)

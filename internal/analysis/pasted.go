@@ -34,7 +34,7 @@ func (s *Session) addTraces(ctx context.Context, f intake.File, text io.Reader) 
 	var whole strings.Builder
 	whole.Grow(int(f.Data.Size()))
 	// The wrapper hides WriteTo, which would read in the source's small pieces.
-	if _, err := io.CopyBuffer(&whole, struct{ io.Reader }{text}, make([]byte, 1<<20)); err != nil {
+	if _, err := io.CopyBuffer(&whole, struct{ io.Reader }{text}, make([]byte, min(f.Data.Size()+1, 1<<20))); err != nil {
 		return "", err
 	}
 	found, err := trace.Parse(ctx, whole.String(), context.Context.Err)

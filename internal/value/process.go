@@ -22,11 +22,12 @@ type Process struct {
 	Memory  *cpu.Reader
 
 	// ctx ends the searches of debug information that reading a value can start.
-	ctx     context.Context
-	types   map[typeKey]*Type
-	scopes  map[*dwarf.Frame][]variable
-	symbols map[cpu.Addr]string
-	calls   map[[2]cpu.Addr]call // by return address and callee
+	ctx       context.Context
+	types     map[typeKey]*Type
+	typeDepth int // of the types being classified
+	scopes    map[*dwarf.Frame][]variable
+	symbols   map[cpu.Addr]string
+	calls     map[[2]cpu.Addr]call // by return address and callee
 
 	runtimeSymbols map[string]cpu.Addr
 	depth, nested  int

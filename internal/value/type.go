@@ -10,7 +10,7 @@ import (
 	"github.com/btfull/btfull/internal/module"
 )
 
-// maxTypeDepth bounds a chain of typedefs, qualifiers or array dimensions.
+// maxTypeDepth bounds a chain of typedefs, qualifiers, arrays or their dimensions.
 const maxTypeDepth = 64
 
 // Kind is what a type is, under its typedefs and qualifiers.
@@ -84,8 +84,13 @@ func (p *Process) TypeOf(e dwarf.Entry, m *module.Module, language dwarf.Languag
 	t := p.types[key]
 	if t == nil {
 		t = &Type{process: p, Module: m, Language: language, declared: e}
+		if p.typeDepth > maxTypeDepth {
+			return t // as void, until it is met less deep
+		}
 		p.types[key] = t
+		p.typeDepth++
 		t.classify()
+		p.typeDepth--
 	}
 	return t
 }
@@ -279,7 +284,7 @@ func (t *Type) complete() {
 		t.size = 2 * word
 	case t.Kind == Pointer || t.Kind == Reference || t.Kind == MemberPointer:
 		t.size = word
-	case t.Kind == Enum:
+	case t.Kind == Enum && t.Elem().Kind != Enum:
 		t.size = t.Elem().Size()
 	}
 }

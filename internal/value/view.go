@@ -80,6 +80,9 @@ func (v Value) runAt(i int64) int64 {
 	first = bytes.Clone(first)
 	run := int64(1)
 	for ; i+run < v.Type.Len() && run*size < maxRunBytes; run++ {
+		if run%4096 == 0 && v.Type.process.ctx.Err() != nil {
+			break
+		}
 		next := v.Index(i + run)
 		if data, err := next.Bytes(size); !bytes.Equal(first, data) || err != nil && !next.isOptimizedOut() {
 			break
