@@ -91,7 +91,8 @@ func (w *Walker) Walk(ctx context.Context, regs cpu.Regs) (Stack, error) {
 		if state, ok = w.Arch.StateOf(&step.Caller, step.Interrupted); !ok || state.PC == 0 && !state.Exact {
 			return Stack{frames, Outermost}, nil
 		}
-		if state.Callee = callee; w.Complete != nil {
+		state.Callee = callee
+		if w.Complete != nil {
 			w.Complete(&state)
 		}
 		// A frame inside a gap has only an address, which says nothing of circles.

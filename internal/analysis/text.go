@@ -56,7 +56,8 @@ func (s *Session) addText(ctx context.Context, f intake.File) (what string, err 
 func (s *Session) addPlainText(ctx context.Context, f intake.File, text io.Reader, isBinary bool) (what string, err error) {
 	// A trace in a comment or a test must not take the place of the crash.
 	isSource := s.sources.keep(f)
-	if err = trace.ErrNone; !isBinary && (!isSource || len(s.candidates) == 0) {
+	err = trace.ErrNone
+	if !isBinary && (!isSource || len(s.candidates) == 0) {
 		what, err = s.addTraces(ctx, f, text)
 	}
 	switch {

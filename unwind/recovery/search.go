@@ -187,7 +187,8 @@ func (s *search) candidates(gap *cpu.State) (all []*candidate) {
 		if c == nil {
 			continue
 		}
-		if s.tried[at], all = c, append(all, c); c.chain.next == nil {
+		s.tried[at], all = c, append(all, c)
+		if c.chain.next == nil {
 			if fatal := s.fatalCallAbove(gap, at); fatal != nil {
 				all[len(all)-1] = fatal
 			}
