@@ -60,7 +60,8 @@ func noteHeader(kind, size uint32) []byte {
 func (e *coreEditor) copyThread(count int) {
 	const size = 336
 	header := noteHeader(uint32(elf.NT_PRSTATUS), size)
-	e.notes = append(e.notes, bytes.Repeat(e.notes[bytes.Index(e.notes, header):][:len(header)+size], count)...)
+	_, status, _ := bytes.Cut(e.notes, header)
+	e.notes = append(e.notes, bytes.Repeat(append(header, status[:size]...), count)...)
 }
 
 // mapLibraries replaces the list of files with one of libraries that all have one base name.
