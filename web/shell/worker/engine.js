@@ -21,7 +21,9 @@ export function runEngine() {
     let cause = "it met a fault of its own; the browser's console has the details";
     const log = console.log;
     console.log = (line) => {
-      if (/^(runtime|fatal error): out of memory/.test(line)) cause = "it ran out of memory. The terminal program can use more";
+      if (/^(runtime|fatal error): out of memory/.test(line)) {
+        cause = "it ran out of memory. The terminal program can use more";
+      }
       log(line);
     };
     const exited = go.run(instance);
