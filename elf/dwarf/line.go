@@ -39,8 +39,10 @@ type lineTable struct {
 
 type row struct {
 	addr       elf.Addr
-	line, file uint32
+	line, file uint32 // file has notStmt added where the row begins no statement
 }
+
+const notStmt = 1 << 31
 
 func (t *lineTable) rowAt(pc elf.Addr) (row, bool) {
 	for s := range t.sequences.at(pc) {
@@ -128,7 +130,6 @@ type lineState struct {
 	lastLine, lastFile uint32
 	lastAddr           uint64
 	stmtAtAddr         bool // some row at lastAddr was a statement
-	keptStmt           bool // the last row kept is a statement
 }
 
 func (m *lineMachine) reset() {
@@ -228,13 +229,13 @@ func (m *lineMachine) emit() {
 func (m *lineMachine) keep() {
 	t, r := m.table, row{elf.Addr(m.addr), m.line, m.file}
 	last := len(t.rows) - 1
+	if !m.isStmt {
+		r.file |= notStmt
+	}
 	switch {
 	case last < m.firstRow || t.rows[last].addr != r.addr:
 		t.rows = append(t.rows, r)
-	case m.isStmt || !m.keptStmt || t.rows[last].file != r.file:
+	case t.rows[last].file != m.file || m.isStmt:
 		t.rows[last] = r
-	default:
-		return
 	}
-	m.keptStmt = m.isStmt
 }

@@ -22,7 +22,7 @@ type Frame struct {
 	File string // as gdb prints it; "" if unknown
 	Dir  string // the directory of the compilation
 	Line int
-	// LineStart says that the address starts a row of the line table, where gdb
+	// LineStart says that the address starts a statement in the line table, where gdb
 	// prints no address for frame 0. Only the innermost frame has it.
 	LineStart bool
 
@@ -47,7 +47,7 @@ func (d *Data) Lookup(ctx context.Context, pc elf.Addr) ([]Frame, error) {
 
 	at := Frame{Language: u.language, Dir: lines.dir}
 	if r, ok := lines.rowAt(pc); ok {
-		at.File, at.Line, at.LineStart = lines.fileName(uint64(r.file)), int(r.line), r.addr == pc
+		at.File, at.Line, at.LineStart = lines.fileName(uint64(r.file&^notStmt)), int(r.line), r.addr == pc && r.file&notStmt == 0
 	}
 	if b == nil {
 		if at.Line == 0 {

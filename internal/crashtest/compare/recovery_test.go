@@ -105,7 +105,7 @@ func TestOwnFramesWithoutLibraries(t *testing.T) {
 			// Littered stacks are built to be ambiguous: there the bounds only keep what is reached.
 			minFound, maxInvented := 100, 0
 			if build.Language == crashtest.Litter {
-				minFound, maxInvented = 75, 7
+				minFound, maxInvented = 80, 8
 			}
 			if total.wanted < 20 || 100*total.found < minFound*total.wanted || 100*total.invented > maxInvented*total.wanted {
 				t.Errorf("%v", total)
