@@ -94,3 +94,26 @@ func TestSignedReturnAddress(t *testing.T) {
 		t.Errorf("PC is %#x", state.PC)
 	}
 }
+
+// rising is a stepper with a stack of a given depth.
+type rising int
+
+func (r *rising) Step(frame *cpu.State, step *cpu.Step) error {
+	if *r--; *r == 0 {
+		return cpu.ErrOutermost
+	}
+	sp, _ := frame.Regs.Get(7)
+	step.Caller.Set(7, sp+8)
+	step.Caller.Set(16, 0x400001)
+	return nil
+}
+
+func TestTheLimitOnFramesFromBothSides(t *testing.T) {
+	for depth, want := range map[rising]unwind.End{unwind.MaxFrames: unwind.Outermost, unwind.MaxFrames + 1: unwind.FrameLimit} {
+		walker := framePointerWalker()
+		walker.Steppers = []cpu.Stepper{&depth}
+		if stack, _ := walker.Walk(t.Context(), registers(0x400001, 0x7000, 0)); stack.End != want || len(stack.Frames) != unwind.MaxFrames {
+			t.Errorf("%d frames, ending %d; want the end %d", len(stack.Frames), stack.End, want)
+		}
+	}
+}

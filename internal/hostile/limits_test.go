@@ -144,6 +144,10 @@ func TestLimitsOnText(t *testing.T) {
 			16 << 10, func(n int) string { return fmt.Sprintf(gdb, "_Z1f"+strings.Repeat("i", n-4)+" ()") },
 			func(o outcome) bool { return strings.HasPrefix(o.report.Threads[0].Frames[1].Function, "f") },
 		},
+		"lines of text": {
+			8 << 20, func(n int) string { return fmt.Sprintf(gdb, "g ()") + strings.Repeat("\n", n-3) + "end" },
+			func(o outcome) bool { return o.report != nil },
+		},
 		"levels of JSON": {
 			256, func(n int) string {
 				return `{"format":1,"threads":[{}],"x":` + strings.Repeat("[", n-1) + strings.Repeat("]", n-1) + "}"

@@ -18,6 +18,9 @@ var userInPath = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(` + parent + `)([^/\\\s":,;<>]+(?: [^/\\\s":,;<>-][^/\\\s":,;<>]*){0,4}[/\\]|[^/\\\s"':,;()<>]+)`)
 })
 
+// domainInHome matches where a machine that has joined a domain keeps a user's home: /home/CORP/ana.
+var domainInHome = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`/home/(?:local/)?[A-Z][A-Z0-9_.-]+/([^/]+/)`) })
+
 // privateInURL matches a script's address where it has credentials, a query or the script's own text.
 var privateInURL = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(://)[^/]*@|^(data:).*|\?.*`) })
 
@@ -31,7 +34,7 @@ func (h homeScrubber) scrub(text string) string {
 	}
 	clean, seen := h[text]
 	if !seen {
-		clean = userInPath().ReplaceAllStringFunc(text, func(match string) string {
+		clean = userInPath().ReplaceAllStringFunc(domainInHome().ReplaceAllString(text, "/home/$1"), func(match string) string {
 			lead := userInPath().FindStringSubmatch(match)[1]
 			if lead == "~" {
 				lead = ""

@@ -213,3 +213,32 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+// Whatever the writer takes, the reader must open.
+func TestLimitsFromBothSides(t *testing.T) {
+	nested := func(depth int) *report.Report {
+		r := small()
+		values := &r.Threads[0].Frames[0].Locals
+		for range depth - 2 { // the lists of threads and of frames are levels too
+			*values = make([]report.Value, 1)
+			values = &(*values)[0].Children
+		}
+		return r
+	}
+	sharingOneStack := func(frames int) *report.Report {
+		const depth = 1 << 16
+		r, stack := &report.Report{Format: 1}, make([]report.Frame, depth)
+		for ; frames > 0; frames -= depth {
+			r.Threads = append(r.Threads, report.Thread{Number: len(r.Threads) + 1, Frames: stack[:min(frames, depth)]})
+		}
+		return r
+	}
+	for limit, build := range map[int]func(int) *report.Report{maxDepth: nested, maxShown: sharingOneStack} {
+		if _, _, err := Decode(encode(t, build(limit), report.View{})); err != nil {
+			t.Errorf("at %d: %v", limit, err)
+		}
+		if _, err := Encode("", build(limit+1), report.View{}); !errors.Is(err, ErrTooBig) {
+			t.Errorf("past %d: %v", limit, err)
+		}
+	}
+}

@@ -92,6 +92,9 @@ func TestUserNamesLeavePaths(t *testing.T) {
 	for _, c := range [][3]string{
 		{"", "/home/ana/src/a.c", "~/src/a.c"},
 		{"", "/home/ana", "~"},
+		{"", "/home/CORP/ana/a.c", "~/a.c"},
+		{"", "/home/local/CORP/ana/a.c", "~/a.c"},
+		{"", "/home/ANA/a.c", "~/a.c"},
 		{"", "/Users/ana maria/a.c", "~/a.c"},
 		{"", `C:\Users\Ana Maria\a.cc`, `C:\Users\~\a.cc`},
 		{"", `c:\\users\\ana\\a.cc`, `c:\\users\\~\\a.cc`},

@@ -110,7 +110,7 @@ func (f *Frame) number(e dwarf.Entry) (int64, error) {
 // read finds where a variable is.
 func (f *Frame) read(v variable) Value {
 	t, err := f.sized(v.typ, 0)
-	if err != nil { // an array of unknown length shows its address
+	if err != nil || t != v.typ && !f.hasRoomFor(t) { // an array of unknown length shows its address
 		t = v.typ.Elem().ArrayOf(0)
 	}
 	switch {
@@ -137,6 +137,14 @@ func (f *Frame) read(v variable) Value {
 		}
 	}
 	return f.assemble(t, location, v.entry)
+}
+
+// hasRoomFor is false for an array of variable length that is larger than its
+// frame: its length has not been set yet, or has been overwritten.
+func (f *Frame) hasRoomFor(t *Type) bool {
+	sp, known := f.Regs.Get(f.Process.Memory.SP)
+	const redZone = 128
+	return t.Kind != Array || !known || f.CFA == 0 || uint64(t.Size()) <= uint64(f.CFA)-sp+redZone
 }
 
 func unavailable(err error) error {

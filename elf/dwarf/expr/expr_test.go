@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -158,5 +159,20 @@ func TestAnUnavailablePieceCostsOnlyItself(t *testing.T) {
 	want := expr.Location{{Bits: 32}, {Kind: expr.InRegister, Register: 3, Bits: 32}}
 	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestLimitsFromBothSides(t *testing.T) {
+	const literal, nop = 0x31, 0x96
+	for name, c := range map[string]struct {
+		limit int
+		op    byte
+	}{"steps": {100_000, nop}, "stack": {1024, literal}} {
+		for _, n := range []int{c.limit, c.limit + 1} {
+			_, err := expr.Value(append(slices.Repeat([]byte{c.op}, n-1), literal), testEnv(binary.LittleEndian, 8))
+			if (err == nil) != (n == c.limit) {
+				t.Errorf("%s at %d: %v", name, n, err)
+			}
+		}
 	}
 }
