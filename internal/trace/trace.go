@@ -66,7 +66,7 @@ type Result struct {
 
 // Parse finds every trace in a text. It calls pause now and then, and stops at its error.
 func Parse(ctx context.Context, text string, pause func(context.Context) error) (*Result, error) {
-	if len(text) > MaxSize || strings.Count(text, "\n") > maxLines {
+	if len(text) > MaxSize || lineCount(text) > maxLines {
 		return nil, fmt.Errorf("text past the limit of %d MiB or %d lines: cut out the part with the trace", MaxSize>>20, maxLines)
 	}
 	rest := func() error { return pause(ctx) }
@@ -241,4 +241,9 @@ func (t *Trace) finish() {
 	for i := 0; len(numbers) < len(t.Threads) && i < len(t.Threads); i++ {
 		t.Threads[i].Number = i + 1
 	}
+}
+
+// lineCount is the most lines that a text can have once its escaped line breaks are undone.
+func lineCount(text string) int {
+	return strings.Count(strings.TrimSuffix(text, "\n"), "\n") + 1 + strings.Count(text, "#012") + strings.Count(text, `\n`)
 }
