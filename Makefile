@@ -29,9 +29,10 @@ build:
 	go build -trimpath -o bin/btfull ./cmd/btfull
 
 # Go's test cache cannot see a change in the tools and programs that tests run.
+# web goes first, as it mostly waits for Chromium and would otherwise finish alone.
 test: node_modules/.package-lock.json
 	scripts/install-packages scripts/test-packages.txt
-	go test -trimpath -count=1 -timeout=20m ./...
+	go test -trimpath -count=1 -timeout=20m ./web ./...
 
 test-node: $(OTHER_NODES)
 	BTFULL_NODES="$(abspath $^)" go test -trimpath -count=1 ./internal/analysis -run JavaScript
