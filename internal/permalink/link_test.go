@@ -2,6 +2,7 @@ package permalink
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
@@ -120,6 +121,19 @@ func TestGoldenView(t *testing.T) {
 	link, _ := os.ReadFile("testdata/view.link")
 	_, got, err := Decode(string(link))
 	if diff := cmp.Diff(fullView(), got); err != nil || diff != "" {
+		t.Error(err, diff)
+	}
+}
+
+func TestGoldenViewWithEveryField(t *testing.T) {
+	link, _ := os.ReadFile("testdata/fields.link")
+	saved, _ := os.ReadFile("testdata/fields.view")
+	var want report.View
+	if err := json.Unmarshal(saved, &want); err != nil {
+		t.Fatal(err)
+	}
+	_, got, err := Decode(string(link))
+	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
 }
