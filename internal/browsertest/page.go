@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -224,13 +223,4 @@ func (p *Page) Emulate(width, height int64, scheme string) error {
 		return err
 	}
 	return chromedp.Do(p.ctx, chromedp.EmulateViewport(width, height))
-}
-
-// Screenshot writes what the window shows to a PNG file.
-func (p *Page) Screenshot(path string) error {
-	image, err := chromedp.Run(p.ctx, chromedp.CaptureScreenshot())
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(path, image, 0o644)
 }
