@@ -21,7 +21,7 @@ export function runEngine() {
     let cause = "it met a fault of its own; the browser's console has the details";
     const log = console.log;
     console.log = (line) => {
-      if (/^(runtime|fatal error): out of memory/.test(line)) {
+      if (/^(runtime|fatal error): .*(out of memory|cannot allocate memory)/.test(line)) {
         cause = "it ran out of memory. The terminal program can use more";
       }
       log(line);
