@@ -95,7 +95,7 @@ func FuzzMembers(f *testing.F) {
 	f.Add(slices.Concat([]byte(rpmMagic), make([]byte, rpmLeadSize-len(rpmMagic)), []byte(rpmHeader+rpmHeader+"070701"+
 		"00000001000081a4000000000000000000000001000000000000000400000000000000000000000000000000"+"0000000200000000a\x00data")))
 	for _, script := range []string{
-		"tar -b1 -c a l", "zip -qy - a l", "zstd -c a", "head -c 3000000 /dev/zero | zstd -1",
+		"tar -b1 -c a l", "zip -qy z.zip a l; cat z.zip", "zstd -c a", "head -c 3000000 /dev/zero | zstd -1",
 		"echo 2.0 >debian-binary; tar -b1 -cf data.tar a; ar rc x debian-binary data.tar; cat x",
 		`tar -b1 -cf t a; echo '[{"Layers":["t"]}]' >manifest.json; tar -b1 -c t manifest.json`,
 		`printf 'ProblemType: Crash\nCoreDump: base64\n '; gzip <a | base64 -w0`,
