@@ -8,8 +8,6 @@ import (
 	"io"
 	"net/http"
 	"slices"
-	"strings"
-	"sync"
 	"syscall/js"
 	"time"
 
@@ -21,38 +19,14 @@ import (
 const (
 	// yieldInterval is how long Go may keep the worker from its messages.
 	yieldInterval = 50 * time.Millisecond
-	// minHostInflate is the size from which a section is worth a worker of its own.
-	minHostInflate = 2 << 20
+	// minHostInflate is the size from which the browser's faster zlib makes up for a further read of the file.
+	minHostInflate = 128 << 10
 )
 
 // host is the object that web/shell/worker/host.js makes. It implements [intake.Host].
 type host struct{ js js.Value }
 
 func (h host) progress(task string, done, total int64) { h.js.Call("progress", task, done, total) }
-
-// offeredFiles returns the files that the page posted last.
-func (h host) offeredFiles() []intake.File {
-	posted := h.js.Get("offeredFiles")
-	files := make([]intake.File, posted.Length())
-	for i := range files {
-		entry := posted.Index(i)
-		name, handle := entry.Get("path").String(), entry.Get("file")
-		cached := sync.OnceValue(func() blob.Reader { return intake.NewCache(h.newBlobReader(handle)) })
-		files[i] = intake.File{Name: name, Data: &userFile{cached, handle}, Member: strings.Contains(name, "/")}
-	}
-	return files
-}
-
-// userFile is a cached file that still knows its JavaScript handle. Even its
-// size may cost a round trip, so nothing is asked before it is needed.
-type userFile struct {
-	cached func() blob.Reader
-	handle js.Value
-}
-
-func (f *userFile) Size() int64                             { return f.cached().Size() }
-func (f *userFile) ReadAt(p []byte, off int64) (int, error) { return f.cached().ReadAt(p, off) }
-func (f *userFile) Prefetch(ranges []blob.Range)            { blob.Prefetch(f.cached(), ranges...) }
 
 // Gunzip implements [intake.Gunzipper]; see web/shell/worker/gunzip.js.
 func (h host) Gunzip(dst io.Writer, src blob.Reader, consumed func(int64)) error {
@@ -61,7 +35,7 @@ func (h host) Gunzip(dst io.Writer, src blob.Reader, consumed func(int64)) error
 	if !isFile || src.Size() < minHostInflate {
 		return errors.ErrUnsupported
 	}
-	stream := h.js.Call("gunzip", file.handle.Call("slice", off, off+src.Size()))
+	stream := h.js.Call("gunzip", file.handle().Call("slice", off, off+src.Size()))
 	defer stream.Call("cancel")
 	for buf := []byte(nil); ; {
 		chunk, err := await(stream.Call("next"))
@@ -91,7 +65,7 @@ func (h host) InflateZlib(src blob.Reader, size int64) blob.Reader {
 	if !isFile || size < minHostInflate {
 		return nil
 	}
-	return &inflated{h.js.Call("inflate", file.handle.Call("slice", off, off+src.Size()), size), size}
+	return &inflated{h.js.Call("inflate", file.handle().Call("slice", off, off+src.Size()), size), size}
 }
 
 // yielding gives each request a context whose Err lets the event loop run.

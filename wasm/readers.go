@@ -48,7 +48,7 @@ func (r *blobReader) ReadRanges(ranges []blob.Range) ([][]byte, error) {
 	return parts, nil
 }
 
-// inflated reads a section that another worker inflates; see web/shell/worker/section.js.
+// inflated reads a section that the browser inflates; see web/shell/worker/section.js.
 type inflated struct {
 	section js.Value
 	size    int64

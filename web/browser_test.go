@@ -283,14 +283,14 @@ func deepStack(p tab) {
 	p.must(p.Until(`document.querySelectorAll(".recursion .frame").length === 400`))
 }
 
-// largeCompressedDWARF pads a section to a size that the browser inflates for the engine.
+// largeCompressedDWARF pads a section to a size that gets a worker of its own.
 func largeCompressedDWARF(p tab) {
 	crashtest.Need(p.t, "objcopy", "zstd")
 	program, err := filepath.Abs(sampleProgram)
 	p.must(err)
 	pad := exec.CommandContext(p.t.Context(), "sh", "-ec", `zstd -qd "$0" -o orders
 		objcopy --dump-section .debug_str=strings orders
-		seq 1000000 >>strings
+		seq 1500000 >>strings
 		objcopy --update-section .debug_str=strings orders
 		objcopy --compress-debug-sections=zlib orders`, program)
 	pad.Dir = p.t.TempDir()

@@ -93,14 +93,20 @@ func isCore(head []byte) bool {
 // them becomes the chosen one. The error is the context's.
 func (s *Session) Add(ctx context.Context, files []intake.File) (Added, error) {
 	var added Added
-	var members, strays []intake.File
+	var named, members, strays []intake.File
 	s.chosenRank = 0
-	for i, f := range files {
+	for _, f := range files {
 		if f.Member {
 			members = append(members, f)
-			continue
+		} else {
+			named = append(named, f)
 		}
-		s.progress("Reading files", int64(i), int64(len(files)))
+	}
+	for i, f := range named {
+		s.progress("Reading files", int64(i), int64(len(named)))
+		if i%fewMembers == 0 {
+			intake.PrefetchEnds(named[i:min(i+fewMembers, len(named))])
+		}
 		what, err := s.add(ctx, f, &added)
 		if ctx.Err() != nil {
 			break

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/btfull/btfull/internal/intake"
 	"github.com/btfull/btfull/internal/module"
@@ -17,6 +18,8 @@ const (
 	fewMembers = 256
 	// inertEndings are not searched among many files, as no program or dump has them.
 	inertEndings = " .html .css .ts .map .md .rst .pyc .pyi .rb .pl .pm .php .class .png .jpg .svg .gif .ttf .woff2 .mo .po .xml .yaml .yml .o .a .d "
+	// textEndings are taken at their word among many files, so a search for binaries passes them by.
+	textEndings = " .txt .log .json .csv .toml .cmake .make .ninja .sh "
 )
 
 // shelf holds the files of folders and archives until the crash needs them.
@@ -77,7 +80,9 @@ func (s *Session) shelve(ctx context.Context, files []intake.File, added *Added)
 		}
 		isSource := !namedCompressed(f.Name) && hasEnding(f.Name, sourceEndings) && s.sources.keep(f)
 		switch {
-		case m.crowded && (isSource || hasEnding(f.Name, inertEndings)):
+		case m.crowded && (isSource || hasEnding(f.Name, inertEndings) || strings.Contains("/"+f.Name, "/.git/")):
+		case m.crowded && !namedLikeDump(f.Name) && hasEnding(f.Name, textEndings):
+			s.shelf.texts = append(s.shelf.texts, m)
 		case m.crowded && !namedLikeDump(f.Name):
 			s.shelf.unseen = append(s.shelf.unseen, m)
 		default:

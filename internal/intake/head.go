@@ -14,9 +14,6 @@ import (
 // HeadSize is how much of a file tells what it is, and as a rule its build id.
 const HeadSize = 4096
 
-// parallelReads is how many heads are asked for at once.
-const parallelReads = 64
-
 var errEnough = errors.New("the head is full")
 
 // Head returns up to n bytes of what a file holds, and whether it is
@@ -69,16 +66,23 @@ func (h *headWriter) Write(p []byte) (int, error) {
 // innerBlock is the most that a stream within a stream needs to give its first byte: an lz4 block.
 const innerBlock = 5 << 20
 
-// PrefetchHeads asks for the heads of many files side by side, which in a
-// browser is several times faster than one after another.
+// PrefetchHeads asks for the heads of many files side by side, which a browser
+// serves in one read.
 func PrefetchHeads(files []File) {
+	prefetchEach(files, func(int64) []blob.Range { return []blob.Range{{Len: HeadSize}} })
+}
+
+// PrefetchEnds is [PrefetchHeads] for files that will be opened. ELF has its
+// notes at the start and its section headers at the end, as zip has its index.
+func PrefetchEnds(files []File) {
+	const start, end = 32 << 10, 16 << 10
+	prefetchEach(files, func(size int64) []blob.Range { return []blob.Range{{Len: start}, {Off: max(size-end, 0), Len: end}} })
+}
+
+func prefetchEach(files []File, ranges func(size int64) []blob.Range) {
 	var readers sync.WaitGroup
-	for first := range min(len(files), parallelReads) {
-		readers.Go(func() {
-			for i := first; i < len(files); i += parallelReads {
-				blob.Prefetch(files[i].Data, blob.Range{Len: HeadSize})
-			}
-		})
+	for _, f := range files {
+		readers.Go(func() { blob.Prefetch(f.Data, ranges(f.Data.Size())...) })
 	}
 	readers.Wait()
 }

@@ -3,7 +3,10 @@ import { ownAddress } from "./offline.js";
 /**
  * @typedef {{status: number, headers: Record<string, string>, text: string}} Reply
  * @typedef {{task: string, done: number, total: number}} Progress
- * @typedef {{onProgress: (progress: Progress) => void, onDeath: (cause: string) => void}} Listener
+ * @typedef {object} Listener
+ * @property {(progress: Progress) => void} onProgress
+ * @property {(path: string) => void} onUnreadable
+ * @property {(cause: string) => void} onDeath
  */
 
 /** The page's end of the engine's worker. */
@@ -11,6 +14,13 @@ export class Engine {
   /** @type {Map<number, {resolve: (reply: Reply) => void, reject: (cause: Error) => void}>} */
   #pending = new Map();
   #lastID = 0;
+  /**
+   * Every file posted so far; the worker knows them by their indexes.
+   * @type {import("./files.js").Picked[]}
+   */
+  #files = [];
+  /** Keeps the answers in the order of the worker's questions. */
+  #opening = Promise.resolve();
   #life = new AbortController();
   #listener;
   // A worker from a blob obeys the page's Content-Security-Policy; one from a URL would not.
@@ -31,6 +41,7 @@ export class Engine {
         if (data.started) resolve(null);
         else if (data.died) this.#die(data.died);
         else if (data.progress) listener.onProgress(data.progress);
+        else if (data.open) this.#opening = this.#opening.then(() => this.#open(data.open));
         else this.#pending.get(data.id)?.resolve(data.reply);
       };
     });
@@ -49,7 +60,24 @@ export class Engine {
    * @param {import("./files.js").Picked[]} files
    */
   post(files) {
-    this.#worker.postMessage({ files });
+    this.#files = this.#files.concat(files);
+    const blobs = files.map(({ file }) => (file instanceof Blob ? file : null));
+    this.#worker.postMessage({ files: { paths: files.map(({ path }) => path), blobs } });
+  }
+
+  /**
+   * Gives the worker files of a dropped folder. One that cannot be opened counts as empty.
+   * @param {number[]} numbers
+   */
+  async #open(numbers) {
+    const open = (/** @type {number} */ number) => {
+      const { path, file } = /** @type {{path: string, file: FileSystemFileEntry}} */ (this.#files[number]);
+      return new Promise((resolve, reject) => file.file(resolve, reject)).catch(() => {
+        this.#listener.onUnreadable(path);
+        return new Blob();
+      });
+    };
+    this.#worker.postMessage({ opened: await Promise.all(numbers.map(open)) });
   }
 
   /**

@@ -2,7 +2,8 @@
 import { fetchOwn } from "./engine.js";
 
 /**
- * @typedef {{path: string, file: Blob}} Picked
+ * A file of a dropped folder stays an entry: opening each would take longer than all the rest.
+ * @typedef {{path: string, file: Blob | FileSystemFileEntry}} Picked
  * @typedef {{files: Picked[], unreadable: string[]}} Batch
  */
 
@@ -39,24 +40,24 @@ export async function droppedFiles(transfer, onCount) {
   const batch = { files: [], unreadable: [] };
 
   /**
-   * @param {FileSystemEntry} entry
+   * @param {FileSystemEntry} folder
    * @param {number} depth
    */
-  async function visit(entry, depth) {
-    const path = entry.fullPath.slice(1);
+  async function visit(folder, depth) {
+    const entries = await list(/** @type {FileSystemDirectoryEntry} */ (folder)).catch(() => {
+      batch.unreadable.push(pathOf(folder));
+      return [];
+    });
+    for (const entry of entries.filter(({ isFile }) => isFile)) {
+      batch.files.push({ path: pathOf(entry), file: /** @type {FileSystemFileEntry} */ (entry) });
+    }
     if (batch.files.length > MAX_FILES || depth > MAX_FOLDER_DEPTH) {
-      throw new Error(`${path}: the limit for a drop is ${MAX_FILES} files, ${MAX_FOLDER_DEPTH} folders deep.`);
+      throw new Error(
+        `${pathOf(folder)}: the limit for a drop is ${MAX_FILES} files, ${MAX_FOLDER_DEPTH} folders deep.`,
+      );
     }
     onCount(batch.files.length);
-    /** @type {FileSystemEntry[]} */
-    let children = [];
-    try {
-      if (entry.isDirectory) children = await list(/** @type {FileSystemDirectoryEntry} */ (entry));
-      else batch.files.push({ path, file: await open(/** @type {FileSystemFileEntry} */ (entry)) });
-    } catch {
-      batch.unreadable.push(path);
-    }
-    await Promise.all(children.map((child) => visit(child, depth + 1)));
+    await Promise.all(entries.filter(({ isDirectory }) => isDirectory).map((inner) => visit(inner, depth + 1)));
   }
 
   const folders = [];
@@ -66,16 +67,13 @@ export async function droppedFiles(transfer, onCount) {
     if (entry?.isDirectory) folders.push(entry);
     else if (file) batch.files.push({ path: file.name, file });
   }
-  await Promise.all(folders.map((folder) => visit(folder, 0)));
+  await Promise.all(folders.map((folder) => visit(folder, 1)));
   return batch;
 }
 
-/**
- * @param {FileSystemFileEntry} entry
- * @returns {Promise<File>}
- */
-function open(entry) {
-  return new Promise((resolve, reject) => entry.file(resolve, reject));
+/** @param {FileSystemEntry} entry */
+function pathOf(entry) {
+  return entry.fullPath.slice(1);
 }
 
 /** @param {FileSystemDirectoryEntry} folder */

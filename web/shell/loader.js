@@ -22,6 +22,11 @@ export class Loader {
   #taken = 0;
   /** How many of the files an engine has got to the end of. */
   #survived = 0;
+  /**
+   * What the browser has failed to open since the latest load began.
+   * @type {string[]}
+   */
+  #unreadable = [];
   #job = new AbortController();
   /** Only a cancel stops the listing of a folder; a further drop does not. */
   #listing = new AbortController();
@@ -79,6 +84,7 @@ export class Loader {
     }
     setState("working");
     showAlert("");
+    this.#unreadable = [];
     beginTask("Reading files");
     try {
       const listing = Promise.all([list(this.#listing.signal), this.#listed]).then(([batch]) => this.#remember(batch));
@@ -126,9 +132,14 @@ export class Loader {
   /** @param {Batch} batch */
   #remember({ files, unreadable }) {
     this.#files = this.#files.concat(files);
-    if (unreadable.length === 0) return;
-    const names = unreadable.slice(0, MAX_NAMES_IN_ALERT).join(", ");
-    showAlert(`The browser could not open ${unreadable.length} of the files, such as ${names}.`);
+    for (const path of unreadable) this.#noteUnreadable(path);
+  }
+
+  /** @param {string} path */
+  #noteUnreadable(path) {
+    const count = this.#unreadable.push(path);
+    const names = this.#unreadable.slice(0, MAX_NAMES_IN_ALERT).join(", ");
+    showAlert(`The browser could not open ${count} of the files, such as ${names}.`);
   }
 
   /**
@@ -220,6 +231,7 @@ export class Loader {
   #startEngine() {
     return new Engine({
       onProgress: showProgress,
+      onUnreadable: (path) => this.#noteUnreadable(path),
       onDeath: (cause) => {
         endTasks();
         setState("error");

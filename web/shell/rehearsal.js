@@ -8,7 +8,7 @@ import { sampleFiles } from "./files.js";
  * @param {AbortSignal} signal ends it when there is real work
  */
 export async function rehearse(code, signal) {
-  const engine = new Engine({ onProgress() {}, onDeath() {} }, code);
+  const engine = new Engine({ onProgress() {}, onUnreadable() {}, onDeath() {} }, code);
   signal.addEventListener("abort", () => engine.stop());
   try {
     engine.post((await sampleFiles(["orders.core.zst", "orders.zst"])).files);

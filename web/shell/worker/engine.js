@@ -47,7 +47,8 @@ export function runEngine() {
 
   addEventListener("message", ({ data }) => {
     if (data.module) start(data.module);
-    else if (data.files) host.offeredFiles = data.files;
+    else if (data.files) host.files.offer(data.files);
+    else if (data.opened) host.files.receive(data.opened);
     else if (data.abort) running.get(data.abort)?.abort();
     else answer(data);
   });

@@ -1,16 +1,18 @@
+import { batched } from "./batch.js";
+import { Files } from "./files.js";
 import { Gunzip } from "./gunzip.js";
-import { readBlob } from "./read.js";
+import { readBlob, readJoined } from "./read.js";
 import { Section } from "./section.js";
 
 const PROGRESS_INTERVAL_MS = 150;
 
 /** What the engine needs of the browser; wasm/host.go is the other end. */
 export class Host {
-  /** @type {import("../files.js").Picked[]} */
-  offeredFiles = [];
+  files = new Files();
   /** @type {Section[]} */
   #sections = [];
   #lastProgress = 0;
+  #readTogether = batched(readJoined);
 
   read = readBlob;
 
@@ -18,15 +20,8 @@ export class Host {
    * @param {Blob} blob
    * @param {[start: number, end: number][]} bounds
    */
-  async readRanges(blob, bounds) {
-    // One read of the slices joined takes about half the time of a read of each.
-    const slices = bounds.map(([start, end]) => blob.slice(start, end));
-    const joined = await new Blob(slices).arrayBuffer();
-    let offset = 0;
-    return slices.map(({ size }) => {
-      offset += size;
-      return new Uint8Array(joined, offset - size, size);
-    });
+  readRanges(blob, bounds) {
+    return this.#readTogether({ blob, bounds });
   }
 
   /**

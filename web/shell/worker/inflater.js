@@ -1,5 +1,5 @@
-// A worker that inflates one zlib stream. DecompressionStream works on its
-// caller's thread, so only a worker of its own runs it beside the engine.
+// Inflates one zlib stream. DecompressionStream works on its caller's thread,
+// so only in a worker of its own does this run beside the engine.
 
 export const INFLATER_NAME = "inflater";
 
@@ -9,16 +9,19 @@ export const CHUNK_SIZE = 1 << 20;
 /** Past this offset chunks are Blobs, which are slower to read but which the browser can page out. */
 const MAX_IN_MEMORY = 512 << 20;
 
-/** Starts answering a Section's messages. */
-export function runInflater() {
+/** @typedef {{chunk?: Uint8Array | Blob, failure?: string}} Output */
+
+/**
+ * Returns a function that is told how many bytes are wanted so far.
+ * @param {Blob} compressed
+ * @param {number} size
+ * @param {(output: Output) => void} send
+ */
+export function inflater(compressed, size, send) {
   let wanted = 0;
   let wake = () => {};
 
-  /**
-   * @param {Blob} compressed
-   * @param {number} size
-   */
-  async function inflate(compressed, size) {
+  async function inflate() {
     const reader = compressed.stream().pipeThrough(new DecompressionStream("deflate")).getReader();
     let spare = new Uint8Array();
     for (let offset = 0; offset < size; offset += CHUNK_SIZE) {
@@ -39,17 +42,26 @@ export function runInflater() {
         filled += part.length;
         spare = spare.subarray(part.length);
       }
-      if (offset < MAX_IN_MEMORY) postMessage({ chunk }, { transfer: [chunk.buffer] });
-      else postMessage({ chunk: new Blob([chunk]) });
+      send({ chunk: offset < MAX_IN_MEMORY ? chunk : new Blob([chunk]) });
     }
   }
 
+  inflate().catch((error) => send({ failure: error.message }));
+  return (/** @type {number} */ end) => {
+    wanted = end;
+    wake();
+  };
+}
+
+/** Starts answering a Section's messages. */
+export function runInflater() {
+  /** @type {(end: number) => void} */
+  let want;
+  /** @param {Output} output */
+  const send = (output) =>
+    postMessage(output, { transfer: output.chunk instanceof Uint8Array ? [output.chunk.buffer] : [] });
   addEventListener("message", ({ data }) => {
-    if (data.compressed) {
-      inflate(data.compressed, data.size).catch((error) => postMessage({ failure: error.message }));
-    } else {
-      wanted = data.wanted;
-      wake();
-    }
+    if (data.compressed) want = inflater(data.compressed, data.size, send);
+    else want(data.wanted);
   });
 }

@@ -1,8 +1,11 @@
-import { CHUNK_SIZE, INFLATER_NAME } from "./inflater.js";
+import { CHUNK_SIZE, INFLATER_NAME, inflater } from "./inflater.js";
 import { readBlob } from "./read.js";
 
 /** How far to inflate past a read, so that reading front to back does not stall at each chunk. */
 const READ_AHEAD = 4 * CHUNK_SIZE;
+
+/** A smaller section is inflated in less time than a worker takes to start. */
+const MIN_FOR_WORKER = 8 << 20;
 
 /** A compressed section, inflated in the background as far as it is wanted. */
 export class Section {
@@ -12,6 +15,8 @@ export class Section {
   #chunks = [];
   /** @type {Worker | undefined} */
   #worker;
+  /** @type {((end: number) => void) | undefined} */
+  #inflateTo;
   /** @type {Error | undefined} */
   #failure;
   /** @type {(() => void)[]} */
@@ -36,8 +41,8 @@ export class Section {
     const wanted = Math.min(Math.ceil(end / CHUNK_SIZE) * CHUNK_SIZE, this.#size);
     if (wanted <= this.wanted) return;
     this.wanted = wanted;
-    this.#worker ??= this.#start();
-    this.#worker.postMessage({ wanted });
+    this.#inflateTo ??= this.#start();
+    this.#inflateTo(wanted);
   }
 
   /**
@@ -88,6 +93,7 @@ export class Section {
   }
 
   #start() {
+    if (this.#size < MIN_FOR_WORKER) return inflater(this.#compressed, this.#size, (output) => this.#receive(output));
     const worker = new Worker(location.href, { name: INFLATER_NAME });
     worker.onmessage = ({ data }) => this.#receive(data);
     worker.onerror = (event) => {
@@ -95,10 +101,11 @@ export class Section {
       this.#receive({ failure: event.message });
     };
     worker.postMessage({ compressed: this.#compressed, size: this.#size });
-    return worker;
+    this.#worker = worker;
+    return (/** @type {number} */ wanted) => worker.postMessage({ wanted });
   }
 
-  /** @param {{chunk?: Uint8Array | Blob, failure?: string}} message */
+  /** @param {import("./inflater.js").Output} output */
   #receive({ chunk, failure }) {
     if (chunk) {
       this.#chunks.push(chunk);

@@ -1,0 +1,47 @@
+//go:build js && wasm
+
+package main
+
+import (
+	"strings"
+	"sync"
+	"syscall/js"
+
+	"github.com/btfull/btfull/internal/blob"
+	"github.com/btfull/btfull/internal/intake"
+)
+
+// offeredFiles returns the files that the page posted last; see web/shell/worker/files.js.
+func (h host) offeredFiles() []intake.File {
+	offered := h.js.Get("files").Get("offered")
+	first, paths := offered.Get("first").Int(), strings.Split(offered.Get("paths").String(), "\x00")
+	files := make([]intake.File, len(paths)-1)
+	for i := range files {
+		files[i] = intake.File{Name: paths[i], Data: &userFile{host: h, number: first + i}, Member: strings.Contains(paths[i], "/")}
+	}
+	return files
+}
+
+// userFile is a cached file that still knows its JavaScript handle. Getting
+// that may cost a round trip, so nothing is asked before it is needed.
+type userFile struct {
+	host   host
+	number int
+
+	opening sync.Once
+	blob    js.Value
+	cached  blob.Reader
+}
+
+func (f *userFile) open() *userFile {
+	f.opening.Do(func() {
+		f.blob, _ = await(f.host.js.Get("files").Call("open", f.number)) // It gives an empty file rather than fail.
+		f.cached = intake.NewCache(f.host.newBlobReader(f.blob))
+	})
+	return f
+}
+
+func (f *userFile) handle() js.Value                        { return f.open().blob }
+func (f *userFile) Size() int64                             { return f.open().cached.Size() }
+func (f *userFile) ReadAt(p []byte, off int64) (int, error) { return f.open().cached.ReadAt(p, off) }
+func (f *userFile) Prefetch(ranges []blob.Range)            { blob.Prefetch(f.open().cached, ranges...) }
