@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // cleaner turns the lines of a paste back into those that a tool printed.
@@ -68,13 +69,14 @@ func lineEnd(text string, from int) int {
 }
 
 // isQuotedPrintable reports whether most equals signs are a mail's escapes.
+// A mail escapes spaces only at the end of a line, so the one in "(size=20)" is none.
 func isQuotedPrintable(text string) bool {
 	const sample, shortestBroken = 1 << 20, 70
 	balance := 0
 	for raw := range strings.Lines(text[:min(len(text), sample)]) {
 		raw = strings.TrimRight(raw, "\r\n")
-		escapes := strings.Count(raw, "=3D") + strings.Count(raw, "=20") + strings.Count(raw, "=09")
-		if len(raw) >= shortestBroken && strings.HasSuffix(raw, "=") && !strings.HasSuffix(raw, "==") {
+		escapes := strings.Count(raw, "=3D") + strings.Count(raw, "=20=") + strings.Count(raw, "=09")
+		if strings.HasSuffix(raw, "=20") || len(raw) >= shortestBroken && strings.HasSuffix(raw, "=") && !strings.HasSuffix(raw, "==") {
 			escapes++
 		}
 		balance += 2*escapes - strings.Count(raw, "=")
@@ -114,8 +116,11 @@ func (c *cleaner) unescape(raw string) string {
 	return unquote(raw[open+1:], true)
 }
 
+// hasDriveLetter reports whether text holds a Windows path whose backslashes are not escaped.
 func hasDriveLetter(text string) bool {
-	return strings.Contains(text, `C:\`) && !strings.Contains(text, `C:\\`)
+	before, after, found := strings.Cut(text, `:\`)
+	n := len(before) - 1
+	return found && n >= 0 && isLetter(before[n]) && (n == 0 || strings.IndexByte(` ("'=`, before[n-1]) >= 0) && !strings.HasPrefix(after, `\`)
 }
 
 // isDebuggersString reports whether a string that opens after this text is a variable's value.
@@ -148,17 +153,21 @@ func unquote(text string, quoted bool) string {
 }
 
 func isPlain(text string) bool {
-	const noBreakSpaceLead = 0xc2
 	for i := range len(text) {
-		if b := text[i]; b < ' ' && b != '\t' || b == noBreakSpaceLead {
+		if b := text[i]; b-' ' >= utf8.RuneSelf-' ' && b != '\t' {
 			return false
 		}
 	}
 	return true
 }
 
-// withoutControls drops colour and other terminal sequences, and a web page's no-break spaces.
+// withoutControls drops colour and other terminal sequences, and a web page's no-break spaces and curly quotes.
 func withoutControls(text string) string {
+	if !strings.ContainsAny(text, `"'`) { // else the curly ones are the program's own
+		for _, pair := range [...][2]string{{"‘", "'"}, {"’", "'"}, {"“", `"`}, {"”", `"`}} {
+			text = strings.ReplaceAll(text, pair[0], pair[1])
+		}
+	}
 	text = strings.ReplaceAll(strings.ReplaceAll(text, "\u00a0", " "), "\r\n", "\n")
 	out := make([]byte, 0, len(text))
 	for i := 0; i < len(text); i++ {
@@ -181,7 +190,10 @@ func (c *cleaner) tidy() {
 	kept := c.lines[:0]
 	for _, l := range c.lines {
 		c.tick()
-		text, paged := withoutPager(l.text)
+		text, paged := l.text, false
+		if strings.IndexByte(text, '<') >= 0 {
+			text, paged = withoutPager(withoutArrow(text))
+		}
 		body := trimLeft(text)
 		l.indent, l.text = uint8(min(len(text)-len(body), 255)), withoutMarkup(strings.TrimSpace(body))
 		if !paged || l.text != "" {
@@ -191,8 +203,18 @@ func (c *cleaner) tidy() {
 	c.lines = kept
 }
 
+// withoutArrow drops a remark such as "<-- here" from the end of a frame.
+func withoutArrow(text string) string {
+	frame, remark, _ := cutLast(text, " <")
+	frame = strings.TrimRight(frame, " \t")
+	if hasPrefix(strings.TrimLeft(remark, "<"), "- ", "--", "==") && !strings.Contains(remark, `"`) && (strings.HasSuffix(frame, ")") || endsInSource(frame)) {
+		return frame
+	}
+	return text
+}
+
 func withoutPager(text string) (rest string, found bool) {
-	if strings.IndexByte(text, '<') < 0 || !strings.Contains(text, "-Type <") {
+	if !strings.Contains(text, "-Type <") {
 		return text, false
 	}
 	for _, prompt := range [...]string{

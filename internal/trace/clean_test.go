@@ -222,3 +222,29 @@ func TestOnlyFramesThatCanBeLookedUpAskForAFile(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatOnlyLooksLikeDamageStays(t *testing.T) {
+	for _, line := range []string{
+		`#0  fib (n=20) at a.c:3`, `#0  f (size=2048, id=20) at a.c:3`, `#0  f () at D:\new\nice\a.c:2`,
+		`#0  f (s=0x1 "say “no” (1) <-- x") at a.c:3`,
+	} {
+		var out strings.Builder
+		if err := tracesOf(t, line)[0].WriteText(&out, false); err != nil || !strings.Contains(out.String(), line) {
+			t.Errorf("%s gave %s", line, out.String())
+		}
+	}
+}
+
+func TestRemarksAndCurlyQuotes(t *testing.T) {
+	for name, change := range map[string]*strings.Replacer{
+		"asan-gcc": strings.NewReplacer("\n    #2", "   <-- here\n    #2"),
+		"lldb":     strings.NewReplacer("\n    frame #2", " <=== here\n    frame #2"),
+		"valgrind": strings.NewReplacer("'", "’"),
+		"rust":     strings.NewReplacer(" '", " ‘", "' ", "’ "),
+	} {
+		text := textOf(t, "testdata/"+name+".txt")
+		if got, want := outline(tracesOf(t, change.Replace(text))), outline(tracesOf(t, text)); got != want || change.Replace(text) == text {
+			t.Errorf("%s:\n got %s\nwant %s", name, got, want)
+		}
+	}
+}

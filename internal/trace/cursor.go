@@ -32,8 +32,10 @@ type cursor struct {
 	lines []line
 	at    int
 	ticks int
-	pause func() error
-	err   error
+	// values is about how many arguments, locals and members have been read.
+	values int
+	pause  func() error
+	err    error
 	// barren is how far each format has read without finding a trace. Trying again short of that would take quadratic time.
 	barren []int
 }
@@ -45,6 +47,16 @@ func (c *cursor) tick() bool {
 		c.err = c.pause()
 	}
 	return c.err == nil
+}
+
+// withValues counts the values in a text before they are read, and returns the text. Past the limit it returns "".
+func (c *cursor) withValues(text string, commas int) string {
+	c.values += 1 + commas
+	if c.values > maxValues {
+		c.err = errPastLimit(maxValues, "values")
+		return ""
+	}
+	return text
 }
 
 func (c *cursor) done() bool { return c.at >= len(c.lines) || c.err != nil }

@@ -368,3 +368,24 @@ func TestRepeatingAnyLineTakesLinearWork(t *testing.T) {
 		}
 	}
 }
+
+func TestRarerSpellings(t *testing.T) {
+	const goroutine = "\n\ngoroutine 1 [running]:\nmain.f()\n\t/a.go:5 +0x1d\n"
+	lldb := func(n int) string { return fmt.Sprintf("thread #%d\nframe #0: 0x1 a`f%[1]d\nframe #1: 0x2 a`g\n", n) }
+	for _, c := range []struct{ text, want string }{
+		{"fatal error: fault\n[signal SIGSEGV: segmentation violation code=0x80 addr=0x0 pc=0x46]" + goroutine, "Go SIGSEGV, Go fatal error\n*[goroutine 1] main.f@a.go:5;"},
+		{"SIGSEGV: segmentation violation\nPC=0x46 m=0 sigcode=0 addr=0x3e8" + goroutine, "Go SIGSEGV\n*[goroutine 1] main.f@a.go:5;"},
+		{"SIGSEGV: segmentation violation\nPC=0x46 m=0 sigcode=1 addr=0x8" + goroutine, "Go SIGSEGV@0x8\n*[goroutine 1] main.f@a.go:5;"},
+		{goroutine + "[originating from goroutine 7]:\nmain.g(...)\n\t/a.go:9 +0x1\n", "Go\n[goroutine 1] main.f@a.go:5;\n[ancestor goroutine 7] main.g@a.go:9;"},
+		{"* thread #1\n  * frame #0: f + 348\n    frame #1: g + 12\n", "lldb\n[] f g;"},
+		{"[ 8.1] Call Trace:\n[ 8.1] send (a.h:1 (discriminator 1) b.c:2 (discriminator 3)) kvm\n[ 8.1] ? lock (c.c:4)\n[ 8.1] entry (??:?)\n[ 8.1] see this (a.c:1) and that\n",
+			"Linux kernel\n*[] send@b.c:2 ?lock@c.c:4 entry;"},
+		{"Call Trace:\n[c992fb80] [c16651c0] f+0x80/0xac (unreliable)\n[c992fba0] [c04e0420] g+0xdc/0x504 [m]\n", "Linux kernel\n*[] f g@m;"},
+		{"Call Trace:\n [<ffffffffc02a001a>] 0xffffffffc02a001a\n [<ffffffffc02a103f>] f+0x17f/0x270\n", "Linux kernel\n*[]  f;"},
+		{lldb(2) + "(lldb) bt all\n" + lldb(1) + lldb(2), "lldb\n[] f2@a g@a;\nlldb\n[] f1@a g@a;\n[] f2@a g@a;"},
+	} {
+		if diff := cmp.Diff(c.want+"\n", outline(tracesOf(t, c.text))); diff != "" {
+			t.Errorf("%s\n%s", c.text, diff)
+		}
+	}
+}

@@ -14,19 +14,23 @@ const (
 	maxGDBGap = 100
 	// maxRepeats is how many stacks without a heading are checked for being another's repeat.
 	maxRepeats = 16
+	// threadCommand starts gdb's answer to "thread 2".
+	threadCommand = "[Switching to thread "
 )
 
 // gdbSession is what has been read of one crash in gdb's output.
 type gdbSession struct {
 	*Trace
 	c *cursor
-	// headed says of each stack whether it had a heading.
-	headed []bool
+	// headed has the indexes of the stacks that had a heading.
+	headed map[int]bool
 	// next is the number that the next frame of the stack should have.
 	next int
 	// currentNumber and currentID name the thread that gdb stopped in, where it said so.
 	currentNumber, currentID int
 	stoppedName              string
+	// selected is the heading for the thread that the "thread" command last chose, or "".
+	selected string
 	// inFrame is set while variables may follow.
 	inFrame bool
 }
@@ -54,7 +58,7 @@ func isGDBThread(text string) bool {
 
 func isGDBChatter(text string) bool {
 	return hasPrefix(text, "(gdb)", "[New ", "[Thread ", "Using host libthread_db", "[Detaching ", "Reading symbols from ",
-		"Loaded symbols for ", "(no debugging symbols found)", "(More stack frames follow", "Continuing.", "Mapped address spaces:", "Start Addr ") ||
+		"Loaded symbols for ", "(no debugging symbols found)", "Continuing.", "Mapped address spaces:", "Start Addr ") ||
 		strings.HasSuffix(text, " more frames of the same recursion ...")
 }
 
@@ -66,11 +70,19 @@ func isAbortMessage(text string) bool {
 		strings.Contains(text, ": Assertion ") && strings.HasSuffix(text, " failed.")
 }
 
+// withWhat adds the line on which libstdc++ gives an exception's text to the message before it.
+func withWhat(message, next string) string {
+	if what, ok := strings.CutPrefix(next, "what(): "); ok {
+		return message + ", what(): " + trimLeft(what)
+	}
+	return message
+}
+
 func parseGDB(c *cursor, t *Trace) {
-	s := &gdbSession{Trace: t, c: c}
+	s := &gdbSession{Trace: t, c: c, headed: map[int]bool{}}
 	for n := -maxGap; n < 0; n++ {
 		if isAbortMessage(c.ahead(n)) && !c.lines[c.at+n].understood {
-			t.AbortMessage = c.ahead(n)
+			t.AbortMessage = withWhat(c.ahead(n), c.ahead(n+1))
 		}
 	}
 	table, end := formats(), c.at
@@ -129,6 +141,9 @@ func (s *gdbSession) read(text string) bool {
 		if program, _ := cutWord(s.Command); hasPrefix(program, "/", "./", "../") {
 			s.Program = path.Base(program)
 		}
+	case strings.HasPrefix(text, threadCommand) && isGDBThread("Thread "+text[len(threadCommand):]):
+		s.selected = "Thread " + c.takeWrapped(startsGDB, nil)[len(threadCommand):]
+		s.heading(s.selected)
 	case hasPrefix(text, "[Switching to ", "[Current thread is "):
 		text = c.takeWrapped(startsGDB, nil)
 		if s.currentID == 0 && (s.frames <= 1 || text[1] == 'C') {
@@ -139,12 +154,16 @@ func (s *gdbSession) read(text string) bool {
 		}
 	case last != nil && strings.HasPrefix(text, "Backtrace stopped: "):
 		s.current().End = endFor(c.take())
+	case last != nil && strings.HasPrefix(text, "(More stack frames follow"):
+		c.take()
+		s.current().End = report.EndFrameLimit
 	case text == "[KCrash Handler]":
 		c.take()
 		s.current().Crashed = true
 	case isAbortMessage(text) && s.frames == 0:
-		s.AbortMessage = strings.TrimPrefix(c.take(), "An assertion failed: ")
-	case isGDBChatter(text), s.mapping(text), s.frames <= 1 && (s.Fault != nil || last != nil) && isStopLine(text):
+		s.AbortMessage = withWhat(strings.TrimPrefix(text, "An assertion failed: "), c.ahead(1))
+		c.take()
+	case isGDBChatter(text), s.AbortMessage != "" && strings.HasPrefix(text, "what(): "), s.mapping(text), s.frames <= 1 && (s.Fault != nil || last != nil) && isStopLine(text):
 		c.take()
 	default:
 		return false
@@ -195,7 +214,7 @@ func (s *gdbSession) heading(text string) {
 	}
 	ids, _, _ := strings.Cut(text, `"`)
 	s.thread(report.Thread{Number: number, ID: int64(threadID(ids)), Name: between(text, `"`, `"`)})
-	s.headed, s.next = append(s.headed, true), 0
+	s.headed[len(s.Threads)-1], s.next = true, 0
 }
 
 func (s *gdbSession) signal(text string) {
@@ -238,7 +257,7 @@ func (s *gdbSession) frame() bool {
 	_, rest, _ := cutFrameNumber(s.c.peek())
 	l := takeGDBLine(s.c)
 	follows := s.last() != nil && l.number == s.next
-	if !l.whole && (!l.hasPC || !follows && l.arguments == "") {
+	if !l.whole && !hasPrefix(l.place, "at ", "from ") && (!l.hasPC || !follows && l.arguments == "") {
 		s.c.rewind(start)
 		return false
 	}
@@ -256,12 +275,11 @@ func (s *gdbSession) frame() bool {
 			s.inFrame = false
 			return true
 		}
-		s.thread(report.Thread{})
-		s.next = 0
-	}
-	s.current()
-	for len(s.headed) < len(s.Threads) {
-		s.headed = append(s.headed, false)
+		if s.next = 0; s.selected != "" {
+			s.heading(s.selected)
+		} else {
+			s.thread(report.Thread{})
+		}
 	}
 	// gdb gives the address once for a frame and the calls inlined into it.
 	if last := s.last(); follows && !l.hasPC && !f.Signal && !last.Signal && f.Trust != report.TrustImport {

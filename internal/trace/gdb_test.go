@@ -1,6 +1,8 @@
 package trace
 
 import (
+	"context"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -22,10 +24,52 @@ func TestGDBAsPasted(t *testing.T) {
 		{"#0  0x10 in a.so+0x8 () from /a.so\n#1  0x20 in main (...) at a.c:3 [scan]", "gdb\n[] @a.so+0x8 ?main@a.c:3;"},
 		{"Program received signal SIGSEGV, Segmentation fault.\n#0  0x10 in f ()\nProgram received signal SIGBUS, Bus error.\n#0  0x20 in g ()",
 			"gdb SIGSEGV\n*[] f;\ngdb SIGBUS\n*[] g;"},
+		{"#0  0x10 in  () at /lib/a.so.6\n#1  0x20 in A::f(int) ()\n    at /lib/b.so\n#2  0x30 in  ()\n#3  0x40 in main ()", "gdb\n[] @a.so.6 A::f(int)@b.so  main;"},
+		{"#0  f (n=1) at a.c:3 crashes here\n#1  0x20 in g () at a.c:9", "gdb\n[] f@a.c:3 g@a.c:9;"},
+		{"#0  f (n=1) at /src/a\n#1  0x20 in g () at a.c:9", "gdb\n[] f g@a.c:9;"},
 	} {
 		if diff := cmp.Diff(c.want+"\n", outline(tracesOf(t, c.text))); diff != "" {
 			t.Errorf("%s\n%s", c.text, diff)
 		}
+	}
+}
+
+func TestGDBThreadsChosenOneByOne(t *testing.T) {
+	const top, rest = "#0  0x10 in poll ()\n", "#1  0x20 in wait () at a.c:9\n"
+	chosen := func(n string) string {
+		return "(gdb) thread " + n + "\n[Switching to thread " + n + " (Thread 0x7f (LWP 1" + n + "))]\n" + top + "(gdb) bt\n" + top + rest
+	}
+	text := "Program received signal SIGSEGV, Segmentation fault.\n#0  0x30 in f ()\n(More stack frames follow...)\n" + chosen("2") + chosen("3")
+	var got []string
+	for _, thread := range tracesOf(t, text)[0].Threads {
+		got = append(got, fmt.Sprint(thread.Number, thread.ID, thread.Crashed, len(thread.Frames), thread.End == report.EndFrameLimit))
+	}
+	if diff := cmp.Diff([]string{"1 0 true 1 true", "2 12 false 2 false", "3 13 false 2 false"}, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestGDBLocalsAreAbsentOnlyIfTheTextSaysSo(t *testing.T) {
+	var out strings.Builder
+	err := tracesOf(t, "#0  f (n=1) at a.c:1\n#1  0x20 in g () at a.c:2\nNo locals.\n")[0].WriteText(&out, true)
+	if err != nil || strings.Count(out.String(), "No locals.") != 1 {
+		t.Error(out.String(), err)
+	}
+}
+
+func TestGDBKeepsAnExceptionsText(t *testing.T) {
+	const rest = "terminate called after throwing an instance of 'E'\n  what():  no\n\nProgram received signal SIGABRT, Aborted.\n#0  0x10 in f ()"
+	for _, text := range []string{rest, "Starting program: /a\n" + rest} {
+		if got := tracesOf(t, text)[0].AbortMessage; !strings.HasSuffix(got, "'E', what(): no") {
+			t.Error(got)
+		}
+	}
+}
+
+func TestValuesHaveALimit(t *testing.T) {
+	_, err := Parse(t.Context(), "#0  f () at a.c:1\nx = {"+strings.Repeat(",", maxValues), context.Cause)
+	if err == nil || !strings.Contains(err.Error(), "values") {
+		t.Error(err)
 	}
 }
 

@@ -33,7 +33,9 @@ func splitGDBLine(text string) (l gdbLine) {
 		if text, l.hasPC = strings.CutPrefix(rest+" ", "in "); !l.hasPC {
 			return l
 		}
-		l.pc, text = pc, strings.TrimSpace(text)
+		if l.pc, text = pc, strings.TrimSpace(text); strings.HasPrefix(text, "()") { // A frame filter leaves "??" out.
+			text = "?? " + text
+		}
 	}
 	if before, mark, ok := cutLast(text, " ["); ok && strings.HasSuffix(mark, "]") && !strings.ContainsAny(mark, `"()`) {
 		text, l.marked = before, mark[:len(mark)-1]
@@ -57,10 +59,29 @@ func splitGDBLine(text string) (l gdbLine) {
 		end := closingParenthesis(inside)
 		l.name, l.arguments, l.place = strings.TrimSpace(text[:from-len(" (")]), inside[:end], trimLeft(inside[min(end+1, len(inside)):])
 		if l.place == "" || hasPrefix(l.place+" ", "at ", "from ") || argumentName(inside) != "" {
-			l.whole = end < len(inside) && (l.place == "" || strings.HasPrefix(l.place, "from ") || setSource(new(report.Frame), l.place))
+			l.place = usualPlace(l.place)
+			l.whole = end < len(inside) && (l.place == "" || strings.HasPrefix(l.place, "from ") || endsInSource(l.place))
 			return l
 		}
 		l.arguments, l.place = "", "" // a function type within the name
+	}
+}
+
+// usualPlace drops someone's remark after "at file:line", and spells "at library",
+// which gdb prints once a Python frame filter is loaded, as "from library".
+func usualPlace(place string) string {
+	where, ok := strings.CutPrefix(place, "at ")
+	if !ok || endsInSource(where) {
+		return place
+	}
+	word, _ := cutWord(trimLeft(where))
+	switch {
+	case endsInSource(word):
+		return "at " + word
+	case phrase(where+" ", ".so |.so.|.dll |.dylib |.node ") != "":
+		return "from " + where
+	default:
+		return place
 	}
 }
 
@@ -109,8 +130,7 @@ func (l *gdbLine) frame(t *Trace) report.Frame {
 	if f.Function == "??" {
 		f.Function = ""
 	}
-	f.Scoped = f.File != "" || len(f.Args) > 0
-	if f.Scoped {
+	if f.File != "" || len(f.Args) > 0 {
 		f.Function, f.Signature = cutSignature(f.Function)
 	}
 	return f
@@ -129,8 +149,8 @@ func cutSignature(function string) (name, signature string) {
 
 // nesting follows brackets and strings from one line to the next.
 type nesting struct {
-	depth    int
-	inString bool
+	depth, commas int
+	inString      bool
 }
 
 func (n *nesting) open() bool { return n.depth > 0 || n.inString }
@@ -146,6 +166,8 @@ func (n *nesting) read(text string) {
 			}
 		case b == '\'':
 			i += max(literalLength(text[i:])-1, 0)
+		case b == ',':
+			n.commas++
 		case b == '(' || b == '{':
 			n.depth++
 		case b == ')' || b == '}':
@@ -160,7 +182,7 @@ func takeBalanced(c *cursor) string {
 	piece := c.take()
 	n.read(piece)
 	if !n.open() {
-		return piece
+		return c.withValues(piece, n.commas)
 	}
 	var b strings.Builder
 	for b.WriteString(piece); n.open(); n.read(piece) {
@@ -179,7 +201,7 @@ func takeBalanced(c *cursor) string {
 		piece = c.take()
 		b.WriteString(piece)
 	}
-	return b.String()
+	return c.withValues(b.String(), n.commas)
 }
 
 func endsGDBEntry(text string) bool {

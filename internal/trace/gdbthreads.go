@@ -9,11 +9,8 @@ import (
 
 // settle turns the stacks that gdb printed, some of them twice, into threads.
 func (s *gdbSession) settle() {
-	for len(s.headed) < len(s.Threads) {
-		s.headed = append(s.headed, false)
-	}
 	var threads, loose []report.Thread
-	byNumber := map[int]int{}
+	byNumber, highest := map[int]int{}, 0
 	for i, t := range s.Threads {
 		earlier, again := byNumber[t.Number]
 		switch {
@@ -21,7 +18,7 @@ func (s *gdbSession) settle() {
 			loose = append(loose, t)
 		case again && threads[earlier].ID == t.ID && merge(&threads[earlier], &t):
 		default:
-			byNumber[t.Number], threads = len(threads), append(threads, t)
+			byNumber[t.Number], threads, highest = len(threads), append(threads, t), max(highest, t.Number)
 		}
 	}
 	sort.SliceStable(threads, func(i, j int) bool { return threads[i].Number < threads[j].Number })
@@ -39,12 +36,13 @@ func (s *gdbSession) settle() {
 			}
 		}
 		if same < 0 {
-			t.Number = 1
-			if len(threads) > 0 {
-				t.Number = threads[len(threads)-1].Number + 1
-			} else {
+			if stopped < 0 {
 				t.Number, t.ID, t.Name = max(s.currentNumber, 1), int64(s.currentID), s.stoppedName
 			}
+			if _, taken := byNumber[t.Number]; taken || stopped >= 0 {
+				t.Number = highest + 1
+			}
+			highest = max(highest, t.Number)
 			same, threads = len(threads), append(threads, *t)
 		}
 		if stopped < 0 {
@@ -66,14 +64,14 @@ func merge(kept, other *report.Thread) bool {
 	}) {
 		return false
 	}
+	if len(other.Frames) > n || len(kept.Frames) == n && kept.End == "" {
+		kept.End = other.End
+	}
 	kept.Frames = append(kept.Frames, other.Frames[n:]...)
 	for i := range n {
 		if f := &other.Frames[i]; len(f.Locals) > len(kept.Frames[i].Locals) {
 			kept.Frames[i] = *f
 		}
-	}
-	if kept.End == "" {
-		kept.End = other.End
 	}
 	return true
 }

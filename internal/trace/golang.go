@@ -1,13 +1,18 @@
 package trace
 
 import (
+	"strconv"
 	"strings"
 
+	"github.com/btfull/btfull/internal/dump"
 	"github.com/btfull/btfull/internal/report"
 )
 
 // maxGoFrames is how many frames room is made for at once: Go prints 100 and the creator.
 const maxGoFrames = 101
+
+// ancestor labels the stacks that GODEBUG=tracebackancestors adds.
+const ancestor = "ancestor goroutine "
 
 func isGoroutine(line string) bool {
 	rest, ok := strings.CutPrefix(line, "goroutine ")
@@ -36,6 +41,8 @@ func parseGo(c *cursor, t *Trace) {
 		case line == "runtime stack:":
 			c.take()
 			t.thread(report.Thread{Label: "runtime stack"})
+		case strings.HasPrefix(line, "[originating from goroutine "):
+			t.thread(report.Thread{Label: ancestor + strconv.FormatInt(numberAfter(c.take(), "goroutine "), 10)})
 		case len(t.Threads) > 0:
 			return t.goFrame(c, line)
 		case isGoFailure(line):
@@ -46,7 +53,7 @@ func parseGo(c *cursor, t *Trace) {
 			if fault := faultIn(line); fault != nil {
 				t.Fault = fault
 			}
-			if t.Fault != nil {
+			if t.Fault != nil && isFaultCode(line) {
 				t.Fault.Address = addressAfter(line, "addr=")
 			}
 		default:
@@ -55,6 +62,14 @@ func parseGo(c *cursor, t *Trace) {
 		return true
 	})
 	t.needFrames()
+}
+
+// isFaultCode reports whether a signal's code says that it has an address. Go prints one in any case.
+func isFaultCode(line string) bool {
+	_, digits, _ := strings.Cut(line, "code=")
+	digits, _ = cutWord(digits)
+	code, _ := strconv.ParseUint(digits, 0, 64)
+	return 0 < code && code < dump.CodeKernel
 }
 
 func (t *Trace) goFailure(line string) {
@@ -130,8 +145,9 @@ func (t *Trace) goFrame(c *cursor, line string) bool {
 	default:
 		return false
 	}
-	f.Function, f.Inline = name, args == "..."
-	if args != "" && !f.Inline {
+	// An ancestor's calls all lack their arguments, as inlined ones do.
+	f.Function, f.Inline = name, args == "..." && !strings.HasPrefix(t.current().Label, ancestor)
+	if args != "" && args != "..." {
 		f.Args = []report.Value{{Name: "words", Text: args}}
 	}
 	if c.peek() == "" && isGoSource(c.ahead(1)) { // a paste with doubled line ends

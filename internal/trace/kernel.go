@@ -25,13 +25,14 @@ func startsKernel(line string) bool {
 }
 
 // kernelFrame reads "[<ffff4f>] ? name+0x1/0x20 file:1 [module]", and returns the module apart.
+// PowerPC starts with "[sp] [pc]", and decode_stacktrace.sh writes "name (inlined.h:1 file:2) module".
 func kernelFrame(text string) (f report.Frame, module string, ok bool) {
-	if _, caller, ok := strings.Cut(text, ") from "); ok { // 32-bit ARM names the callee first
+	if _, caller, found := strings.Cut(text, ") from "); found { // 32-bit ARM names the callee first
 		text = caller
 	}
 	text = trimLeft(strings.TrimPrefix(strings.TrimPrefix(text, "<IRQ>"), "<EOI>"))
-	for strings.HasPrefix(text, "[<") {
-		f.PC, _, _ = cutHex(text[len("[<"):])
+	for strings.HasPrefix(text, "[") {
+		f.PC, _, _ = cutHex(strings.TrimLeft(text, "[<"))
 		_, text = cutWord(text)
 	}
 	if rest, unreliable := strings.CutPrefix(text, "? "); unreliable {
@@ -41,6 +42,18 @@ func kernelFrame(text string) (f report.Frame, module string, ok bool) {
 	source, _ := cutWord(rest)
 	if setSource(&f, source) && strings.HasSuffix(rest, " [inline]") {
 		f.Function, f.Inline = symbol, true
+		return f, "", true
+	}
+	if strings.HasPrefix(rest, "(") && !strings.ContainsAny(symbol, "+:") {
+		places, module, _ := cutLast(rest[1:], ")")
+		for place := range strings.SplitSeq(places, " ") {
+			ok = setSource(&f, place) || strings.HasSuffix(place, ":?") || ok
+		}
+		f.Function = symbol
+		return f, trimLeft(module), ok && !strings.Contains(trimLeft(module), " ")
+	}
+	if pc, after, isAddress := cutAddress(symbol); isAddress && after == "" && rest == "" { // code of no known module
+		f.PC = pc
 		return f, "", true
 	}
 	symbol, _, sized := strings.Cut(symbol, "/0x")
@@ -86,7 +99,7 @@ func parseKernel(c *cursor, t *Trace) {
 			}
 		case hasPrefix(line, "Allocated by task ", "Freed by task "):
 			t.thread(report.Thread{Label: phrase(line, "Freed=freed|=allocated"), ID: numberAfter(line, "task")})
-		case isFrame:
+		case isFrame && (listed || isPC || strings.Contains(line, "/0x") || f.Inline):
 			// Arm's list starts with the place that the registers gave.
 			if repeated := !isPC && t.frames == 1 && stopped != "" && strings.HasPrefix(line, stopped); !repeated {
 				if module != "" {

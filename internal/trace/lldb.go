@@ -22,8 +22,12 @@ func parseLLDB(c *cursor, t *Trace) {
 	next := 0 // the least number that the next frame can have
 	c.scan(maxSection, func(line string) bool {
 		if number, _, ok := cutLLDB(line, "thread #"); ok {
-			if len(t.Threads) > 0 && t.Threads[0].Number == number && len(t.Threads[0].Frames) > 1 {
-				return false
+			if len(t.Threads) > 0 && number <= t.current().Number {
+				if len(t.Threads[0].Frames) > 1 || len(t.current().Frames) > 1 {
+					return false
+				}
+				// A stop shows one frame of each stopped thread, and a backtrace then starts again.
+				t.Threads, t.Fault = nil, nil
 			}
 			next = 0
 			t.lldbThread(number, c.takeWrapped(startsLLDB, func(string) bool { return strings.Contains(c.peek(), "= ") || strings.Contains(c.peek(), "address") }))
@@ -46,7 +50,7 @@ func parseLLDB(c *cursor, t *Trace) {
 		}), "frame #")
 		if number >= next { // else it is shown again, with its source or disassembly
 			next = number + 1
-			t.lldbFrame(trimLeft(strings.TrimPrefix(text, ":")))
+			t.lldbFrame(c.withValues(trimLeft(strings.TrimPrefix(text, ":")), strings.Count(text, ",")))
 			t.numbered(number)
 		}
 		return true
@@ -54,10 +58,6 @@ func parseLLDB(c *cursor, t *Trace) {
 }
 
 func (t *Trace) lldbThread(number int, line string) {
-	// A stop shows one frame of each stopped thread, and a backtrace then starts again.
-	if len(t.Threads) > 0 && number <= t.current().Number && len(t.Threads[0].Frames) <= 1 && len(t.current().Frames) <= 1 {
-		t.Threads, t.Fault = nil, nil
-	}
 	thread := report.Thread{Number: number, Name: between(line, "name = '", "'"), ID: numberAfter(line, "tid = ")}
 	if id := addressAfter(line, "tid = 0x"); id != nil {
 		thread.ID = int64(*id)
@@ -76,9 +76,8 @@ func (t *Trace) lldbThread(number int, line string) {
 func (t *Trace) lldbFrame(text string) {
 	var f report.Frame
 	f.PC, text, _ = cutAddress(text)
-	file, text, named := strings.Cut(text, "`")
-	if named {
-		f.Module = t.module(file).Name
+	if file, rest, named := strings.Cut(text, "`"); named {
+		f.Module, text = t.module(file).Name, rest
 	}
 	for _, mark := range []string{" [artificial]", " [inlined]", " [opt]", " [inlined]"} {
 		var marked bool

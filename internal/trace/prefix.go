@@ -228,8 +228,9 @@ func cutBracket(text string, near *neighbours) (rest, tag string, ok bool) {
 		return rest, "", true
 	}
 	isTag := inside != "" && isLetter(inside[0]) && !strings.Contains(inside, " ") && (rest == "" || rest[0] == ' ' || rest[0] == '\t')
+	// PowerPC's kernel starts its frames with addresses in brackets.
 	return rest, inside, isTag && near.any(func(other string) bool {
-		return strings.Contains(other, text[:end+1]+" ") || rest != "" && strings.HasPrefix(other, "[")
+		return strings.Contains(other, text[:end+1]+" ") || rest != "" && strings.HasPrefix(other, "[") && !isHexWord(inside)
 	})
 }
 

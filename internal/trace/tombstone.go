@@ -208,7 +208,7 @@ func (p *tombstoneText) abortMessage() bool {
 func isRegisterRow(line string) bool {
 	name, rest := cutWord(line)
 	value, _ := cutWord(rest)
-	return name != "" && len(name) <= 3 && name[0] >= 'a' && (len(value) == 8 || len(value) == 16) && span(value, isHex) == len(value)
+	return name != "" && len(name) <= 3 && name[0] >= 'a' && isHexWord(value)
 }
 
 func (p *tombstoneText) registers() {

@@ -18,9 +18,10 @@ import (
 const (
 	// MaxSize is the most text that is read, in bytes.
 	MaxSize = 256 << 20
-	// maxLines and maxFrames keep what is made of that text within a browser's memory.
+	// maxLines, maxFrames and maxValues keep what is made of that text within a browser's memory.
 	maxLines  = 8 << 20
 	maxFrames = 2 << 20
+	maxValues = 8 << 20
 )
 
 // ErrNone says that a text holds no trace.
@@ -94,7 +95,7 @@ func parse(text string, breaks map[int]bool, pause func() error) (*Result, error
 		}
 		frames += t.frames
 		if frames > maxFrames {
-			return nil, errTooManyFrames()
+			return nil, errPastLimit(maxFrames, "frames")
 		}
 		result.Traces = append(result.Traces, t)
 	}
@@ -109,8 +110,8 @@ func parse(text string, breaks map[int]bool, pause func() error) (*Result, error
 	return result, nil
 }
 
-func errTooManyFrames() error {
-	return fmt.Errorf("text past the limit of %d frames: cut out the part with the trace", maxFrames)
+func errPastLimit(limit int, unit string) error {
+	return fmt.Errorf("text past the limit of %d %s: cut out the part with the trace", limit, unit)
 }
 
 // Understood lists the formats that [Parse] reads.

@@ -20,6 +20,11 @@ func isDigit(b byte) bool  { return '0' <= b && b <= '9' }
 func isLetter(b byte) bool { return 'a' <= b|0x20 && b|0x20 <= 'z' }
 func isHex(b byte) bool    { return isDigit(b) || 'a' <= b|0x20 && b|0x20 <= 'f' }
 
+// isHexWord reports whether text spells all the digits of a 32-bit or 64-bit word.
+func isHexWord(text string) bool {
+	return (len(text) == 8 || len(text) == 16) && span(text, isHex) == len(text)
+}
+
 // span returns the length of the run of wanted bytes that text starts with.
 func span(text string, wanted func(byte) bool) int {
 	n := 0
