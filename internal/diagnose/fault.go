@@ -31,7 +31,7 @@ const (
 func (p *process) sender() []report.Finding {
 	s := p.Signal
 	switch {
-	case !s.HasInfo || s.Code != codeUser && s.Code != codeQueue || s.SenderPID == p.PID || s.Number == sigstop:
+	case !s.HasSender || s.Code != codeUser && s.Code != codeQueue || s.SenderPID == p.PID || s.Number == sigstop:
 		return nil
 	case s.SenderPID == 0:
 		return found(report.SentSignal, "%s was sent by another process, from outside this one's PID namespace.", s.Fault().Name)
@@ -198,6 +198,9 @@ func (p *process) overflow(addr cpu.Addr, frames []unwind.Frame, named []report.
 	stack := p.Memory.Region(inside)
 	if addr >= stack.Start || stack.Start-addr > maxFrameSize {
 		return nil
+	}
+	if p.Kind == report.KindMinidump { // The region is only the part of the stack that was saved.
+		return found(report.StackOverflow, "A stack overflow%s: the thread reached %v, which is past the end of its stack.", in(named), report.Addr(addr))
 	}
 	return found(report.StackOverflow, "A stack overflow%s: the thread reached %v, which is %d bytes past the end of its stack of %d KiB.",
 		in(named), report.Addr(addr), uint64(stack.Start-addr), uint64(stack.End-stack.Start)>>10)

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/btfull/btfull/internal/dump"
 	"github.com/btfull/btfull/unwind/cpu"
 )
 
@@ -12,6 +13,14 @@ func TestCyclesLeaveOutThreadsThatOnlyLeadToThem(t *testing.T) {
 	waits := map[int]wait{0: {owner: 11}, 1: {owner: 12}, 2: {owner: 11}, 3: {owner: 13}, 4: {owner: 99}, 5: {owner: 16}}
 	if got, want := cycles(len(threads), waits, threads), [][]int{{1, 2}, {3}}; !slices.EqualFunc(got, want, slices.Equal) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+// Android's abort raises its signal with SI_QUEUE, and a minidump does not say who sent it.
+func TestAnUnknownSenderIsNoOtherProcess(t *testing.T) {
+	p := process{Process: &dump.Process{PID: 7, Signal: &dump.Signal{Number: dump.SIGABRT, HasInfo: true, Code: codeQueue}}}
+	if got := p.sender(); got != nil {
+		t.Error(got)
 	}
 }
 

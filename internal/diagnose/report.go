@@ -61,8 +61,8 @@ func fromFault(fault *report.Fault, frames []report.Frame) []report.Finding {
 		return nil
 	}
 	addr := *fault.Address
-	// Text shows no address for some frames, and those have a function.
-	fetch := len(frames) > 0 && frames[0].PC == addr && frames[0].Function == ""
+	// A text shows no address for some frames, which leaves their PC 0.
+	fetch := len(frames) > 0 && frames[0].PC == addr && frames[0].Function == "" && !frames[0].HideAddress
 	switch {
 	case fault.Code == "BUS_ADRERR":
 		return found(report.Unbacked, "Address %v, used%s, is mapped but has nothing behind it, as when a mapped file is cut short or its disk is full.", addr, in(frames))
@@ -100,6 +100,8 @@ func FromMessage(message string) []report.Finding {
 	switch {
 	case message == "":
 		return nil
+	case has("terminate called after throwing", "terminating with uncaught exception", "terminating due to uncaught exception"):
+		return found(report.Uncaught, "An uncaught C++ exception led to std::terminate: %s", message)
 	case has("Assertion", "assertion"):
 		return found(report.Assertion, "An assertion failed: %s", message)
 	case has("stack smashing"):
@@ -108,7 +110,7 @@ func FromMessage(message string) []report.Finding {
 		return found(report.BufferOverflow, "A checked library call would have overrun its buffer: %s", message)
 	case has("double free"):
 		return found(report.DoubleFree, "The allocator found a double free or a damaged heap: %s", message)
-	case has("free()", "alloc()", "malloc_", "munmap_chunk", "mremap_chunk", "corrupted ", "tcache", "fastbin"):
+	case has("free()", "alloc()", "malloc_", "munmap_chunk", "mremap_chunk", "corrupted size", "corrupted double-linked", "corrupted chunk", "tcache", "fastbin"):
 		return found(report.HeapError, "The allocator found heap corruption or a bad pointer: %s", message)
 	default:
 		return found(report.AbortMessage, "The process aborted with the message: %s", message)

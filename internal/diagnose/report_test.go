@@ -26,6 +26,7 @@ func TestFromReportAlone(t *testing.T) {
 		{expectation{"guessed", "", ""}, nil, report.Frame{Function: "__assert_fail", Trust: report.TrustScan}},
 		{expectation{"null", report.NullPointer, `offset of 16 `}, segv(16), caller},
 		{expectation{"null call", report.NullCall, `in pay`}, segv(0), report.Frame{}},
+		{expectation{"no PC", report.NullPointer, ""}, segv(0), report.Frame{Module: "app", HideAddress: true}},
 		{expectation{"no code", "", ""}, segv(0x7f0000000000), caller},
 		{expectation{"no address", "", ""}, &report.Fault{Name: "SIGSEGV"}, caller},
 	} {
@@ -33,6 +34,18 @@ func TestFromReportAlone(t *testing.T) {
 			threads := []report.Thread{{Crashed: true, Frames: []report.Frame{test.frame, caller}}}
 			test.check(t, diagnose.FromReport(&report.Report{Fault: test.fault, Threads: threads}))
 		})
+	}
+}
+
+func TestMessagesAreNotJudgedByAProgramsWords(t *testing.T) {
+	for message, want := range map[string]string{
+		"terminating due to uncaught exception of type E: assertion of a corrupted size": report.Uncaught,
+		"the index is corrupted somehow":                                                 report.AbortMessage,
+		"corrupted size vs. prev_size":                                                   report.HeapError,
+	} {
+		if got := diagnose.FromMessage(message)[0].Kind; got != want {
+			t.Errorf("%s: got %s, want %s", message, got, want)
+		}
 	}
 }
 

@@ -29,8 +29,9 @@ type Signal struct {
 	Code    int
 	// Address is where a fault was, if HasAddress.
 	Address cpu.Addr
-	// SenderPID is who sent a signal whose Code is not positive.
+	// SenderPID is who sent the signal, if HasSender. It is 0 for a sender in another PID namespace.
 	SenderPID int64
+	HasSender bool
 }
 
 // HasAddress reports whether the signal is a fault at a known address.

@@ -46,7 +46,7 @@ func (t *Trace) setTombstone(stone *tombstone.Tombstone) {
 		if !stone.HasAddress {
 			t.Fault.Address = nil
 		}
-		if s.SenderPID != 0 && s.SenderPID != t.PID {
+		if s.HasSender && s.SenderPID != 0 && s.SenderPID != t.PID {
 			t.find(report.SentSignal, fmt.Sprintf("Process %d sent %s.", s.SenderPID, t.Fault.Name))
 		}
 		if t.Fault.Code == "SEGV_MTEAERR" {

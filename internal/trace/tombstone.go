@@ -175,7 +175,8 @@ func (p *tombstoneText) signalLine() bool {
 		return false
 	}
 	line := p.takeWrapped(p.isFresh, func(text string) bool { return hasPrefix(p.peek(), "addr ") || strings.HasSuffix(text, " addr") })
-	p.Signal = &dump.Signal{Number: int(numberAfter(line, "signal ")), HasInfo: strings.Contains(line, "code "), SenderPID: numberAfter(line, "from pid ")}
+	p.Signal = &dump.Signal{Number: int(numberAfter(line, "signal ")), HasInfo: strings.Contains(line, "code ")}
+	p.Signal.SenderPID, p.Signal.HasSender = numberAfter(line, "from pid "), strings.Contains(line, "from pid ")
 	p.Signal.Code = int(numberAfter(line, "code ") - numberAfter(line, "code -"))
 	// Where the text ends here, it may have been cut within the address.
 	if addr := addressAfter(line, "fault addr "); addr != nil && !p.done() {

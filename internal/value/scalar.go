@@ -1,6 +1,7 @@
 package value
 
 import (
+	"cmp"
 	stddwarf "debug/dwarf"
 	"encoding/binary"
 	"fmt"
@@ -31,9 +32,9 @@ func (l *Loader) scalarText(v Value) (string, error) {
 	case Float:
 		return floatText(v, t.Size())
 	case Complex:
-		re, _ := floatText(v, t.Size()/2)
+		re, reErr := floatText(v, t.Size()/2)
 		im, err := floatText(v.At(t.Size()/2, t), t.Size()/2)
-		return re + " + " + im + "i", err
+		return re + " + " + im + "i", cmp.Or(reErr, err)
 	case Enum:
 		n, err := v.Int()
 		return t.enumText(n), err

@@ -148,6 +148,7 @@ func (r *reader) readSignal(c *cursor.Cursor) {
 		s.Address = cpu.Addr(c.Uint(r.Arch.WordSize))
 	}
 	s.HasInfo = c.Err() == nil
+	s.HasSender = s.HasInfo && s.Code <= 0
 }
 
 func (r *reader) readFiles(c *cursor.Cursor) {

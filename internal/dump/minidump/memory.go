@@ -13,7 +13,8 @@ import (
 )
 
 // storedRegion is memory that the dump holds, and so probably stack or heap.
-func storedRegion(start uint64, where location) dump.Region {
+func (r *reader) storedRegion(start uint64, where location) dump.Region {
+	start = r.Arch.Wrap(start) // Windows extends the sign of a 32-bit address
 	return dump.Region{
 		Start: cpu.Addr(start), End: cpu.Addr(start + where.size), Access: stdelf.PF_R | stdelf.PF_W,
 		Dumped: where.size, Offset: int64(where.offset),
@@ -24,12 +25,12 @@ func (r *reader) readMemory() {
 	// A dump of all memory gives its stacks no place of their own.
 	stored := slices.DeleteFunc(r.stacks, func(stack dump.Region) bool { return stack.Offset == 0 })
 	for c := range r.list("list of memory", r.streams[streamMemory], 16) {
-		stored = append(stored, storedRegion(c.U64(), readLocation(c)))
+		stored = append(stored, r.storedRegion(c.U64(), readLocation(c)))
 	}
 	c := r.stream(streamMemory64, "list of memory")
 	for count, offset := c.U64(), c.U64(); count > 0 && c.Len() >= 16; count-- {
 		start, size := c.U64(), c.U64()
-		stored, offset = append(stored, storedRegion(start, location{offset, size})), offset+size
+		stored, offset = append(stored, r.storedRegion(start, location{offset, size})), offset+size
 	}
 	if slices.ContainsFunc(stored, func(s dump.Region) bool { return uint64(s.Offset)+s.Dumped > uint64(r.data.Size()) }) {
 		r.problem("the minidump is cut off in its memory")

@@ -133,3 +133,16 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestHighAddressesOfA32BitProcess(t *testing.T) {
+	w := newWriter()
+	w.stream(streamSystem, uint16(0), make([]byte, 18), uint32(2))
+	w.stream(streamThreads, uint32(1), uint32(7), make([]byte, 20), uint64(0xffffffff90007000), w.add([]byte("up")), w.add(context(0)))
+	p, err := Read(bytes.NewReader(w.data))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := p.Memory.Read(0x90007000, make([]byte, 2)); err != nil {
+		t.Error(err)
+	}
+}

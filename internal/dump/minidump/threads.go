@@ -18,7 +18,7 @@ func (r *reader) readThreads() {
 	for c := range r.list("list of threads", r.streams[streamThreads], 48) {
 		t := dump.Thread{ID: int64(c.U32())}
 		c.Skip(20) // scheduling, and its environment block
-		r.stacks = append(r.stacks, storedRegion(c.U64(), readLocation(c)))
+		r.stacks = append(r.stacks, r.storedRegion(c.U64(), readLocation(c)))
 		r.readContext(&t, readLocation(c))
 		if !hasWriter || t.ID != writer {
 			r.Threads = append(r.Threads, t)

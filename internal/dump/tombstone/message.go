@@ -33,6 +33,8 @@ func (m message) fields(yield func(field) bool) {
 						f.bytes = m[prefix:]
 					}
 				}
+			case protowire.StartGroupType: // No tombstone has groups, and to skip nested ones takes recursion.
+				n = -1
 			default:
 				n = protowire.ConsumeFieldValue(number, kind, m)
 			}

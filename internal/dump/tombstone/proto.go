@@ -22,6 +22,8 @@ const (
 	maxSize = 64 << 20
 	// maxRecords counts threads, frames, mappings and so on, which take more memory than file.
 	maxRecords = 1 << 20
+	// maxDamagedThreads is how many get a notice. Each stack also says why it ends.
+	maxDamagedThreads = 8
 )
 
 // The fields of the message Tombstone in debuggerd's tombstone.proto. Those of
@@ -132,11 +134,12 @@ func (r *reader) process(m message) {
 	for detail := range r.each(m, detailsField) {
 		r.Printf(Device, "Extra crash detail: %s: %q", detail.text(1), detail.text(2))
 	}
-	const number, code, senderPID, hasAddress, address = 1, 3, 7, 8, 9
+	const number, code, hasSender, senderPID, hasAddress, address = 1, 3, 5, 7, 8, 9
 	if f := m.get(signalField); f.bytes != nil && !f.broken {
 		s := f.bytes
 		r.Signal = &dump.Signal{
-			Number: int(s.int(number)), HasInfo: true, Code: int(s.int(code)), Address: cpu.Addr(s.uint(address)), SenderPID: s.int(senderPID),
+			Number: int(s.int(number)), HasInfo: true, Code: int(s.int(code)), Address: cpu.Addr(s.uint(address)),
+			SenderPID: s.int(senderPID), HasSender: s.uint(hasSender) != 0,
 		}
 		r.HasAddress = s.uint(hasAddress) != 0
 	}
@@ -146,15 +149,22 @@ func (r *reader) thread(m message, whole bool, label string) {
 	const id, name, backtrace = 1, 2, 4
 	s := Stack{Thread: report.Thread{ID: m.int(id), Name: m.text(name), Label: label}}
 	if s.ID == 0 {
-		r.Problems = slices.Compact(append(r.Problems, "a thread is damaged"))
+		r.problem("a thread is damaged")
 		return
 	}
 	// The memory near the registers follows the frames.
 	if !r.calls(&s, m, backtrace) || (!whole || !m.whole()) && m.get(backtrace+1).number == 0 {
 		s.End = report.EndNoMemory
-		r.Problems = append(r.Problems, fmt.Sprintf("the stack of thread %d is cut off or damaged", s.ID))
+		r.problem(fmt.Sprintf("the stack of thread %d is cut off or damaged", s.ID))
 	}
 	r.Stacks = append(r.Stacks, s)
+}
+
+// problem names a damaged thread, unless enough are named already.
+func (r *reader) problem(text string) {
+	if len(r.Problems) < maxDamagedThreads && !slices.Contains(r.Problems, text) {
+		r.Problems = append(r.Problems, text)
+	}
 }
 
 // calls reads a backtrace up to its first broken frame, and reports whether it has none.
@@ -195,10 +205,11 @@ func (r *reader) describeThreads(m message, crashed int64) {
 	for _, first := range []bool{true, false} {
 		for entry := range r.each(m, threadsField) {
 			t := entry.get(2).bytes
-			if (t.int(id) == crashed) != first {
+			tid := t.int(id)
+			if (tid == crashed) != first {
 				continue
 			}
-			heading := fmt.Sprintf("thread %d (%s)", t.int(id), t.text(name))
+			heading := fmt.Sprintf("thread %d (%s)", tid, t.text(name))
 			var rows []byte
 			count := 0
 			for register, whole := range r.each(t, registers) {
@@ -212,10 +223,10 @@ func (r *reader) describeThreads(m message, crashed int64) {
 			}
 			r.Printf(Registers, "\n%s%s", heading, rows)
 			for note := range r.each(t, notes) {
-				r.Printf(Device, "Note on thread %d: %s", t.int(id), string(note))
+				r.Printf(Device, "Note on thread %d: %s", tid, string(note))
 			}
 			for near := range r.each(t, memory) {
-				r.memory(t.int(id), near)
+				r.memory(tid, near)
 			}
 		}
 	}
