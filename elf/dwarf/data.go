@@ -6,6 +6,7 @@ package dwarf
 import (
 	"encoding/binary"
 
+	"github.com/btfull/btfull/elf"
 	"github.com/btfull/btfull/internal/blob"
 )
 
@@ -20,6 +21,9 @@ type Config struct {
 	// LiteralLines gives an address the last row that the line table has for
 	// it, as addr2line does, instead of the one that gdb would choose.
 	LiteralLines bool
+	// IsStartUp, if set, picks out the C library's start-up code. Programs seldom have
+	// its DWARF, and link it first, so it is sought only up to the first unit of .debug_aranges.
+	IsStartUp func(elf.Addr) bool
 	// Split, if set, offers accept the files that may be the .dwo file of a
 	// name, or a .dwp file with its contents, until accept takes one.
 	Split func(dir, name string, accept func(Sections) bool)

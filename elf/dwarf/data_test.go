@@ -192,6 +192,21 @@ func TestIncompleteAranges(t *testing.T) {
 	}
 }
 
+func TestStartUpCodeIsSoughtOnlyAtTheFront(t *testing.T) {
+	for objects, found := range map[string]bool{"other.o calls.o": true, "calls.o other.o": false} {
+		p := build(t, "gcc -g -c calls.c", "clang -g -c other.c", "gcc -o app "+objects)
+		other := p.symbol(t, "other")
+		p.isStartUp = func(pc elf.Addr) bool { return pc == other }
+		d := p.data(t)
+		if frames := lookup(t, d, other); len(frames) > 0 != found {
+			t.Errorf("%s: the start-up code is in %s", objects, describe(frames))
+		}
+		if frames := lookup(t, d, other+1); len(frames) != 1 {
+			t.Errorf("%s: the code after it is in %s", objects, describe(frames))
+		}
+	}
+}
+
 func TestCancelledLookupCanBeRepeated(t *testing.T) {
 	p := build(t, "clang -O0"+cSources)
 	d := p.data(t)

@@ -18,6 +18,7 @@ type unitIndex struct {
 	table   spans           // from .debug_aranges
 	found   spans           // from the roots of the other units
 	next    uint64          // the first unit that the search of roots has not seen
+	passed  bool            // whether that search has passed a listed unit
 	err     error           // the first fault in that search
 }
 
@@ -87,7 +88,10 @@ func (d *Data) findUnits(ctx context.Context, pcs ...elf.Addr) error {
 	}
 	slices.Sort(missing)
 	defer func() { x.found.sort() }()
-	for len(missing) > 0 && x.next < d.info.size() {
+	onlyStartUp := func() bool {
+		return d.config.IsStartUp != nil && x.passed && !slices.ContainsFunc(missing, func(pc elf.Addr) bool { return !d.config.IsStartUp(pc) })
+	}
+	for len(missing) > 0 && x.next < d.info.size() && !onlyStartUp() {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -117,7 +121,7 @@ func (d *Data) nextUnlisted() (ranges []Range, owner uint64, err error) {
 		}
 		return nil, 0, err
 	}
-	x.next = u.end
+	x.next, x.passed = u.end, x.passed || x.listed[u.offset]
 	if x.listed[u.offset] || u.kind == unitType || u.kind == unitPartial {
 		return nil, 0, nil
 	}
@@ -209,13 +213,16 @@ func (d *Data) hintUnits(offsets []uint64) {
 }
 
 // hintTables relies on linkers joining every section in the same order: the last
-// unit's tables lie about as far into theirs. One byte there starts their inflation.
+// unit's tables lie about as far into theirs. One byte there starts their
+// inflation; a table that is a plain slice of its file needs none.
 func (d *Data) hintTables(offsets []uint64, tables ...*section) {
 	if len(offsets) == 0 {
 		return
 	}
 	share := float64(offsets[len(offsets)-1]) / float64(d.info.size())
 	for _, s := range tables {
-		s.hint(blob.Range{Off: int64(share * float64(s.size())), Len: 1})
+		if s.size() > 0 && !blob.IsSlice(s.reader) {
+			s.hint(blob.Range{Off: int64(share * float64(s.size())), Len: 1})
+		}
 	}
 }

@@ -21,6 +21,7 @@ type program struct {
 	file      *stdelf.File
 	sections  map[string][]byte
 	bytesRead int
+	isStartUp func(elf.Addr) bool
 }
 
 // build runs commands on a copy of testdata. They must write a file named app.
@@ -74,7 +75,7 @@ func (r countingReader) ReadAt(p []byte, off int64) (int, error) {
 
 func (p *program) data(t testing.TB) *dwarf.Data {
 	return dwarf.New(dwarf.Config{
-		Order: p.file.ByteOrder,
+		Order: p.file.ByteOrder, IsStartUp: p.isStartUp,
 		Section: func(name string) blob.Reader {
 			if p.sections[name] == nil {
 				return nil

@@ -84,6 +84,12 @@ func Slice(r Reader, off, n int64) Reader {
 	return &slice{io.NewSectionReader(root, base+off, n), root, base + off}
 }
 
+// IsSlice reports whether [Slice] made r.
+func IsSlice(r Reader) bool {
+	_, ok := r.(*slice)
+	return ok
+}
+
 // Origin returns the reader that r is a slice of, and where r starts in it.
 func Origin(r Reader) (root Reader, off int64) {
 	if s, ok := r.(*slice); ok {

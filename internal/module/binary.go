@@ -97,6 +97,10 @@ func (b *Binary) Describe() string {
 func (b *Binary) dwarfWith(supplement *Binary, literalLines bool) *dwarf.Data {
 	if b.debug == nil || b.supplement != supplement || b.literalLines != literalLines {
 		config := dwarf.Config{Section: b.File.SectionData, Order: b.File.Order, LiteralLines: literalLines}
+		config.IsStartUp = func(pc elf.Addr) bool {
+			symbol, _ := b.Symbols().Lookup(pc)
+			return symbol.Name == "_start"
+		}
 		config.Split = func(dir, name string, accept func(dwarf.Sections) bool) {
 			if b.findSplit != nil {
 				b.findSplit(dir, name, accept)
