@@ -46,10 +46,10 @@ func (x *xxh64) write(p []byte) {
 }
 
 func (x *xxh64) stripes(p []byte) {
-	word := binary.LittleEndian.Uint64
+	le := binary.LittleEndian
 	a, b, c, d := x.lanes[0], x.lanes[1], x.lanes[2], x.lanes[3]
 	for ; len(p) >= stripeSize; p = p[stripeSize:] {
-		a, b, c, d = round(a, word(p)), round(b, word(p[8:])), round(c, word(p[16:])), round(d, word(p[24:]))
+		a, b, c, d = round(a, le.Uint64(p)), round(b, le.Uint64(p[8:])), round(c, le.Uint64(p[16:])), round(d, le.Uint64(p[24:]))
 	}
 	x.lanes = [4]uint64{a, b, c, d}
 }

@@ -88,7 +88,7 @@ func engineFlags() []string {
 	for _, hot := range []string{
 		"runtime", "internal/...", "sync/...", "math/bits", "encoding/binary", "bytes", "strings", "unicode/utf8", "bufio", "cmp",
 		"github.com/klauspost/...", "github.com/pierrec/...", "github.com/ulikunitz/xz/lzma",
-		own + "internal/cursor", own + "internal/blob", own + "elf/dwarf", own + "unwind", own + "unwind/cpu",
+		own + "internal/cursor", own + "internal/blob", own + "internal/intake", own + "elf/dwarf", own + "unwind", own + "unwind/cpu",
 	} {
 		flags = append(flags, "-gcflags="+hot+"=")
 	}
