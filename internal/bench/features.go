@@ -25,12 +25,16 @@ type feature struct {
 func allFeatures() []feature {
 	return []feature{
 		{name: "threads", unit: "threads with different stacks", usual: 200, files: manyStacks, shows: "abort", interactive: true},
+		{name: "recovery", unit: "such threads, without libc", usual: 200, files: withoutLibraries, shows: "main"},
 		{name: "text", unit: "MB of goroutines", usual: 10, files: goroutineDump, shows: "main.serve"},
 		{name: "sym", unit: "MB of Breakpad symbols", usual: 50, files: symbolFile, shows: "shop::Order"},
 		{name: "folder", unit: "files in a folder", usual: 2000, files: folder, shows: "main"},
-		{name: "tar", unit: "files in a .tar.gz", usual: 2000, files: archive, shows: "main"},
+		{name: "tar", unit: "files in a .tar.gz", usual: 2000, files: archive("build.tar.gz", `tar -cz -C "$1" .`), shows: "main"},
+		{name: "zip", unit: "files in a zip", usual: 2000, files: archive("build.zip", `(cd "$1" && zip -qr - .)`), shows: "main"},
 		{name: "gzip", unit: "MiB core, gzip", usual: 50, files: compressedCore("gzip", "-1"), shows: "main"},
 		{name: "zstd", unit: "MiB core, zstd", usual: 50, files: compressedCore("zstd", "-3"), shows: "main"},
+		{name: "lz4", unit: "MiB core, lz4", usual: 50, files: compressedCore("lz4", "-1"), shows: "main"},
+		{name: "xz", unit: "MiB core, xz", usual: 5, files: compressedCore("xz", "-0"), shows: "main"},
 	}
 }
 
@@ -95,6 +99,11 @@ func interactions() []interaction {
 			"page, search",
 			`const box = document.getElementById("search"); box.value = "right"; box.dispatchEvent(new Event("input", {bubbles: true}))`,
 			`document.querySelector("#report mark")`,
+		},
+		{
+			"page, clear the search",
+			`const box = document.getElementById("search"); box.value = ""; box.dispatchEvent(new Event("input", {bubbles: true}))`,
+			`!document.querySelector("#report mark")`,
 		},
 		{"page, make a link", `document.querySelector("[data-share]").click()`, `document.getElementById("share-link").value`},
 	}

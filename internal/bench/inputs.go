@@ -20,6 +20,11 @@ func manyStacks(ctx context.Context, threads int) ([]string, error) {
 	return in.drop, err
 }
 
+func withoutLibraries(ctx context.Context, threads int) ([]string, error) {
+	crash, err := crashtest.Sized(ctx, threads, 1)
+	return crash.Files(), err
+}
+
 // generated returns a cached file of a head and then records, up to a size.
 func generated(name string, megabytes int, head string, record func(text *bytes.Buffer, i int)) (string, error) {
 	var first bytes.Buffer
@@ -88,13 +93,15 @@ func folder(ctx context.Context, count int) ([]string, error) {
 	return []string{filepath.Join(dir, "build")}, err
 }
 
-func archive(ctx context.Context, count int) ([]string, error) {
-	files, err := folder(ctx, count)
-	if err != nil {
-		return nil, err
+func archive(name, script string) func(context.Context, int) ([]string, error) {
+	return func(ctx context.Context, count int) ([]string, error) {
+		files, err := folder(ctx, count)
+		if err != nil {
+			return nil, err
+		}
+		path, err := packed(ctx, name, script, files[0])
+		return []string{path}, err
 	}
-	path, err := packed(ctx, "build.tar.gz", `tar -cz -C "$1" .`, files[0])
-	return []string{path}, err
 }
 
 func compressedCore(program, level string) func(context.Context, int) ([]string, error) {

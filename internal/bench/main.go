@@ -15,6 +15,8 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"github.com/btfull/btfull/internal/crashtest"
 )
 
 type options struct {
@@ -22,6 +24,8 @@ type options struct {
 	runs        int
 	patience    time.Duration
 	gdb, btfull string
+	// given is a crash to time in place of all else, if it has a core.
+	given crashtest.Crash
 }
 
 func main() {
@@ -33,6 +37,8 @@ func main() {
 	flag.DurationVar(&o.patience, "patience", 20*time.Second, "how long a program may run")
 	flag.StringVar(&o.gdb, "gdb", "gdb", "the gdb to time")
 	flag.StringVar(&o.btfull, "btfull", "bin/btfull", "the btfull to time")
+	flag.StringVar(&o.given.Core, "core", "", "a core of your own to time, in place of all else")
+	flag.StringVar(&o.given.Executable, "executable", "", "the program that -core is of")
 	flag.Parse()
 	if err := run(o); err != nil {
 		log.Fatal(err)
@@ -46,6 +52,9 @@ func run(o options) error {
 	defer page.close()
 	workloads := slices.DeleteFunc(allWorkloads(), func(w workload) bool { return !o.only.MatchString("workload/" + w.name) })
 	features := slices.DeleteFunc(allFeatures(), func(f feature) bool { return !o.only.MatchString("feature/" + f.name) })
+	if o.given.Core != "" {
+		workloads, features = []workload{givenWorkload(o.given)}, nil
+	}
 	tools := slices.DeleteFunc(append(commandTools(o), tool{"page", page.measure}), func(t tool) bool { return !o.tools.MatchString(t.name) })
 	if len(workloads)+len(features) == 0 || len(tools) == 0 || o.runs < 1 {
 		return errors.New("-only, -tools and -runs leave nothing to time")

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"regexp"
@@ -31,6 +32,15 @@ func allWorkloads() []workload {
 		{name: "5GiB", crash: scenario("gcc-O2", "large")},
 		{name: "overflow", crash: scenario("gcc-O2", "deep-overflow")},
 	}
+}
+
+func givenWorkload(crash crashtest.Crash) workload {
+	return workload{name: filepath.Base(crash.Executable), crash: func(context.Context) (crashtest.Crash, error) {
+		var coreErr, executableErr error
+		crash.Core, coreErr = filepath.Abs(crash.Core)
+		crash.Executable, executableErr = filepath.Abs(crash.Executable)
+		return crash, errors.Join(coreErr, executableErr)
+	}}
 }
 
 func scenario(build, name string) func(context.Context) (crashtest.Crash, error) {
