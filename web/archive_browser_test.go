@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/btfull/btfull/internal/browsertest"
 	"github.com/btfull/btfull/internal/crashtest"
 )
 
@@ -25,4 +26,26 @@ func archivesAndLargeFolders(p tab) {
 	}
 	p.load("done", filepath.Join(dir, "cut.tgz"))
 	p.shows("#messages", "cut.tgz", "cut off")
+}
+
+// largeFolderIsOpenedLazily has the browser refuse one file, as it does a link that leads nowhere.
+func largeFolderIsOpenedLazily(p tab) {
+	dir := p.t.TempDir()
+	p.must(exec.CommandContext(p.t.Context(), "sh", "-ec", `cp "$2" "$1/core"; cp "$3" "$1/renamed"; cd "$1"; echo >refused
+		mkdir .git; seq 100 | split -l1 - .git/; for ending in c o txt; do seq 100 | split -l1 --additional-suffix=.$ending; done`,
+		"sh", dir, sampleCore, sampleProgram).Run())
+	_, err := browsertest.Eval[bool](p.Page, `window.opened = [], addEventListener("drop", ({ dataTransfer }) => {
+		dataTransfer.items[0].webkitGetAsEntry().getFile("core", {}, (entry) => {
+			const entries = Object.getPrototypeOf(entry), open = entries.file;
+			entries.file = function (resolve, reject) {
+				opened.push(this.name);
+				this.name === "refused" ? reject(new Error()) : open.call(this, resolve, reject);
+			};
+		});
+	}, true), true`)
+	p.must(err)
+	p.load("done", dir)
+	p.shows(".frame", "shop::serve (orders=")
+	p.holds(`opened.sort().join() === "core,refused,renamed"`)
+	p.shows("#alert", "could not open 1 of the files", "/refused")
 }

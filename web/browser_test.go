@@ -40,6 +40,7 @@ func TestInChromium(t *testing.T) {
 		"page/folder and picker":      folderAndPicker,
 		"page/bad files":              badFiles,
 		"page/archives":               archivesAndLargeFolders,
+		"page/lazy folder":            largeFolderIsOpenedLazily,
 		"page/cancel":                 cancelAndContinue,
 		"page/engine death":           engineDeath,
 		"page/out of memory":          outOfMemory,

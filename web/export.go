@@ -94,7 +94,7 @@ func plainText(t *report.Thread, rows []row) string {
 	var text strings.Builder
 	for _, r := range rows {
 		if r.folded > 0 {
-			fmt.Fprintf(&text, "× %s recursion, %s to %s folded\n", grouped(r.run.Turns), frameNumber(t, r.frame), frameNumber(t, r.frame+r.folded-1))
+			fmt.Fprintf(&text, "× %s recursion, %s to %s folded\n", report.Grouped(r.run.Turns), frameNumber(t, r.frame), frameNumber(t, r.frame+r.folded-1))
 			continue
 		}
 		f := &t.Frames[r.frame]

@@ -106,6 +106,7 @@ func (h *handler) analyse(detail analysis.Detail) http.HandlerFunc {
 			o.hasDump = detail == analysis.Lines && h.session.HasDump()
 		}
 		if detail == analysis.Lines {
+			o.final.Store(true)
 			h.settled.Store(o)
 		}
 		h.latest.Store(o)

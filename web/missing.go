@@ -109,7 +109,7 @@ func (h *handler) dumps(w http.ResponseWriter, r *http.Request) error {
 	for i, d := range h.session.Dumps() {
 		labels = append(labels, d.Name)
 		if d.Threads > 0 {
-			labels[i] += fmt.Sprintf(": %s, pid %d, %s", cmp.Or(d.Program, "a process"), d.PID, counted(d.Threads, "thread"))
+			labels[i] += fmt.Sprintf(": %s, pid %d, %s", cmp.Or(d.Program, "a process"), d.PID, report.Counted(d.Threads, "thread"))
 		}
 		if !d.Combined {
 			crashes++

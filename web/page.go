@@ -16,6 +16,9 @@ const (
 	pageSize = 200
 	// openFrames is about how many frames are on a page that nobody has touched.
 	openFrames = 600
+	// glanceFrames takes its place on a page that will soon be replaced: while names
+	// wait for their lines, and at each letter of a search.
+	glanceFrames = 100
 )
 
 // Static renders a whole report, with nothing left for the handler to fill in.
@@ -39,6 +42,8 @@ type outline struct {
 	paths      func() [][]call
 	needs      func() []report.Need
 	lastSearch atomic.Pointer[search]
+	// final is set once no report with more lines is to follow.
+	final atomic.Bool
 	// hasDump is set where variables are read on demand. loaded has a frame for each loadKey so far.
 	hasDump bool
 	loaded  sync.Map

@@ -63,7 +63,11 @@ func (p *page) narrow() {
 	if p.highlightThread, p.highlight = p.locate(p.view.Highlight); p.highlightThread != nil {
 		p.pinned = append(p.pinned, p.highlight)
 	}
-	for frames := 0; frames < openFrames && p.openGroups < len(p.listed); p.openGroups++ {
+	room := openFrames
+	if !p.static && (p.search != nil || !p.hasLines && !p.final.Load()) {
+		room = glanceFrames
+	}
+	for frames := 0; frames < room && p.openGroups < len(p.listed); p.openGroups++ {
 		frames += max(min(len(p.groups[p.listed[p.openGroups]][0].Frames), pageSize), 1)
 	}
 }
@@ -109,15 +113,15 @@ func (p *page) matchText() string {
 	if p.matches == 0 {
 		return "No matches"
 	}
-	text := grouped(p.matches) + " matches"
+	text := report.Grouped(p.matches) + " matches"
 	if p.current != nil {
-		text = fmt.Sprintf("Match %s of %s", grouped(p.view.Match), grouped(p.matches))
+		text = fmt.Sprintf("Match %s of %s", report.Grouped(p.view.Match), report.Grouped(p.matches))
 	} else if p.matches == 1 {
 		text = "1 match"
 	}
-	text += " in " + counted(p.listedThreads, "thread")
+	text += " in " + report.Counted(p.listedThreads, "thread")
 	if p.foldedMatches > 0 {
-		text += ", and " + grouped(p.foldedMatches) + " more in recursion"
+		text += ", and " + report.Grouped(p.foldedMatches) + " more in recursion"
 	}
 	return text
 }

@@ -225,7 +225,7 @@ func (c frameChoice) glimpse() string {
 func someOf(names []string) string {
 	text := report.Printable(strings.Join(names[:min(len(names), namedCredentials)], ", "))
 	if len(names) > namedCredentials {
-		text += " and " + grouped(len(names)-namedCredentials) + " more"
+		text += " and " + report.Grouped(len(names)-namedCredentials) + " more"
 	}
 	return text
 }

@@ -2,7 +2,6 @@ package web
 
 import (
 	"cmp"
-	"fmt"
 	"path"
 	"slices"
 	"strconv"
@@ -92,21 +91,6 @@ func fullPlace(f *report.Frame) string {
 }
 
 func place(file string, f *report.Frame) string { return report.Printable(file) + f.Position() }
-
-// grouped writes a count with commas: 130,000.
-func grouped(n int) string {
-	if n < 1000 {
-		return strconv.Itoa(n)
-	}
-	return fmt.Sprintf("%s,%03d", grouped(n/1000), n%1000)
-}
-
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return grouped(n) + " " + noun
-}
 
 func threadLabel(t *report.Thread) string {
 	label := "Thread " + strconv.Itoa(t.Number)

@@ -20,7 +20,7 @@ func (l *LeftOut) String() string {
 	}
 	var parts []string
 	if l.Threads != 0 {
-		parts = append(parts, plural(l.Threads, "other thread"))
+		parts = append(parts, Counted(l.Threads, "other thread"))
 	}
 	if l.Values {
 		parts = append(parts, "arguments and locals")
@@ -29,7 +29,7 @@ func (l *LeftOut) String() string {
 		parts = append(parts, "the command line and the process's messages")
 	}
 	if l.Modules != 0 {
-		parts = append(parts, plural(l.Modules, "module")+" on no stack")
+		parts = append(parts, Counted(l.Modules, "module")+" on no stack")
 	}
 	return "Left out when shared: " + strings.Join(parts, "; ") + "."
 }

@@ -137,9 +137,9 @@ func (n Need) Gain() string {
 	if n.Frames == 0 {
 		return "show the program's own frames"
 	}
-	gain := "resolve " + plural(n.Frames, "frame")
+	gain := "resolve " + Counted(n.Frames, "frame")
 	if n.Stacks > 0 {
-		gain += " and continue " + plural(n.Stacks, "stack")
+		gain += " and continue " + Counted(n.Stacks, "stack")
 	}
 	return gain
 }
@@ -184,11 +184,4 @@ func shellWord(text string) string {
 		return text
 	}
 	return "'" + strings.NewReplacer(`'`, `'\''`, `\`, `'\\'`).Replace(text) + "'"
-}
-
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }

@@ -42,6 +42,8 @@ export class View {
   /** Settles when the page has caught up with the choices so far. */
   #rendering = Promise.resolve();
   #stale = false;
+  /** The HTML last swapped in, until a choice or a filled part makes the page differ from it. */
+  #shown = "";
   /** Fills open folds as they near the window, so that unfolding all costs only what is seen. */
   #nearby = new IntersectionObserver(
     (entries) => {
@@ -118,14 +120,19 @@ export class View {
       scrollTo(0, 0);
     }
     this.#crash = crash;
-    await this.#render();
+    await (afresh ? this.#render() : this.#catchUp());
     if (!afresh || !searchBox()) return;
     searchBox().value = this.#state.filter;
     bringIntoSight(this.#root.querySelector(".highlighted") ?? this.#root.querySelector(".current"));
   }
 
-  /** Choices made while the engine is busy, such as typed letters, share one request. */
   #render() {
+    this.#shown = "";
+    return this.#catchUp();
+  }
+
+  /** Choices made while the engine is busy, such as typed letters, share one request. */
+  #catchUp() {
     this.#stale = true;
     const catchUp = async () => {
       while (this.#stale) {
@@ -134,7 +141,8 @@ export class View {
         const reply = await this.#request("/view", state);
         if (!reply) return;
         this.#stale ||= state !== JSON.stringify(this.#state);
-        if (this.#stale) continue;
+        if (this.#stale || reply.text === this.#shown) continue;
+        this.#shown = reply.text;
         this.#nearby.disconnect();
         swapInPlace(this.#root, reply.text);
         byID("welcome").hidden = true;
@@ -264,7 +272,9 @@ export class View {
     if (!placeholder?.dataset.part) return;
     const reply = await this.#request(placeholder.dataset.part, JSON.stringify(this.#state));
     const replaced = placeholder.matches("button") ? placeholder.parentElement : placeholder;
-    if (reply && replaced?.isConnected) replaced.outerHTML = reply.text;
+    if (!reply || !replaced?.isConnected) return;
+    replaced.outerHTML = reply.text;
+    this.#shown = "";
   }
 }
 
