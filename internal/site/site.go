@@ -92,7 +92,12 @@ func engineFlags() []string {
 	} {
 		flags = append(flags, "-gcflags="+hot+"=")
 	}
-	return flags
+	// These only frame the work of hot packages.
+	for _, cold := range []string{"klauspost/compress/gzip", "klauspost/compress/zlib", "pierrec/lz4/v4", "pierrec/lz4/v4/internal/lz4stream"} {
+		flags = append(flags, "-gcflags=github.com/"+cold+"=-l")
+	}
+	// See wasm/stack.go.
+	return append(flags, "-gcflags=github.com/ianlancetaylor/demangle=-l -d=maymorestack=main.beforeDemanglerCall")
 }
 
 func compileEngine(ctx context.Context, root string) ([]byte, error) {

@@ -160,19 +160,19 @@ func continues(text string) bool {
 
 // unread returns the runs of original lines that hold something not understood.
 func (c *cursor) unread() []report.Lines {
-	var numbers []int32
+	var numbers []int
 	for i := range c.lines {
 		if l := &c.lines[i]; !l.understood && l.text != "" {
-			numbers = append(numbers, l.number)
+			numbers = append(numbers, int(l.number))
 		}
 	}
 	slices.Sort(numbers)
 	var runs []report.Lines
 	for _, number := range numbers {
-		if n := len(runs) - 1; n >= 0 && int(number) <= runs[n].Last+1 {
-			runs[n].Last = int(number)
+		if n := len(runs) - 1; n >= 0 && number <= runs[n].Last+1 {
+			runs[n].Last = number
 		} else {
-			runs = append(runs, report.Lines{First: int(number), Last: int(number)})
+			runs = append(runs, report.Lines{First: number, Last: number})
 		}
 	}
 	return runs
