@@ -16,8 +16,13 @@ func (h host) offeredFiles() []intake.File {
 	offered := h.js.Get("files").Get("offered")
 	first, paths := offered.Get("first").Int(), strings.Split(offered.Get("paths").String(), "\x00")
 	files := make([]intake.File, len(paths)-1)
+	ofFolders := new(intake.Pages)
 	for i := range files {
-		files[i] = intake.File{Name: paths[i], Data: &userFile{host: h, number: first + i}, Member: strings.Contains(paths[i], "/")}
+		isMember, pages := strings.Contains(paths[i], "/"), ofFolders
+		if !isMember {
+			pages = new(intake.Pages)
+		}
+		files[i] = intake.File{Name: paths[i], Data: &userFile{host: h, number: first + i, pages: pages}, Member: isMember}
 	}
 	return files
 }
@@ -27,6 +32,7 @@ func (h host) offeredFiles() []intake.File {
 type userFile struct {
 	host   host
 	number int
+	pages  *intake.Pages
 
 	opening sync.Once
 	blob    js.Value
@@ -36,7 +42,7 @@ type userFile struct {
 func (f *userFile) open() *userFile {
 	f.opening.Do(func() {
 		f.blob, _ = await(f.host.js.Get("files").Call("open", f.number)) // It gives an empty file rather than fail.
-		f.cached = intake.NewCache(f.host.newBlobReader(f.blob))
+		f.cached = f.pages.Cache(f.host.newBlobReader(f.blob))
 	})
 	return f
 }

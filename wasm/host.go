@@ -53,8 +53,9 @@ func (h host) Gunzip(dst io.Writer, src blob.Reader, consumed func(int64)) error
 
 // NewScratch implements [intake.Host].
 func (h host) NewScratch() (intake.Scratch, error) {
+	pages := new(intake.Pages)
 	return sparse.New(func(p []byte) io.ReaderAt {
-		return intake.NewCache(h.newBlobReader(js.Global().Get("Blob").New([]any{bytesToJS(p)})))
+		return pages.Cache(h.newBlobReader(js.Global().Get("Blob").New([]any{bytesToJS(p)})))
 	}), nil
 }
 

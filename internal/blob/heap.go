@@ -20,9 +20,12 @@ func (h *Heap) Write(p []byte) (int, error) {
 	defer h.mu.Unlock()
 	for rest := p; len(rest) > 0; {
 		if h.size%heapChunk == 0 {
-			h.chunks = append(h.chunks, make([]byte, heapChunk))
+			// The first chunk grows as it is filled, since there may be thousands of small files.
+			h.chunks = append(h.chunks, make([]byte, 0, min(h.size, heapChunk)))
 		}
-		n := copy(h.chunks[len(h.chunks)-1][h.size%heapChunk:], rest)
+		last := &h.chunks[len(h.chunks)-1]
+		n := min(len(rest), heapChunk-len(*last))
+		*last = append(*last, rest[:n]...)
 		h.size += int64(n)
 		rest = rest[n:]
 	}
@@ -38,8 +41,7 @@ func (h *Heap) ReadAt(p []byte, off int64) (int, error) {
 		if off < 0 || off >= h.size {
 			return done, io.EOF
 		}
-		chunk := h.chunks[off/heapChunk][off%heapChunk:]
-		n := copy(p[done:], chunk[:min(int64(len(chunk)), h.size-off)])
+		n := copy(p[done:], h.chunks[off/heapChunk][off%heapChunk:])
 		done += n
 		off += int64(n)
 	}

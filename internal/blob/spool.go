@@ -107,6 +107,9 @@ func (s *spool) fill(read int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.filling = false
+	if s.have == s.size || s.err != nil {
+		s.stream, s.buffers = nil, [2][]byte{} // A decoder holds its whole window.
+	}
 	s.request(s.want) // more may have been asked for meanwhile
 }
 

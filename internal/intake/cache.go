@@ -28,21 +28,39 @@ type batchReader interface {
 	ReadRanges(ranges []blob.Range) ([][]byte, error)
 }
 
-type cache struct {
-	source blob.Reader
-	size   int64
-
-	mu    sync.Mutex
-	pages map[int64][]byte
-	queue []int64 // page numbers, oldest first
+// Pages is the memory of one cache, for any number of readers to share. The zero value is ready.
+type Pages struct {
+	mu      sync.Mutex
+	readers int64
+	pages   map[int64][]byte
+	queue   []int64 // page numbers, oldest first
 	// misses counts slow reads by block, since the cache last dropped a page of it.
 	misses map[int64]int
 }
 
+type cache struct {
+	*Pages
+	source blob.Reader
+	size   int64
+	// base sets this reader's page numbers apart from the others'.
+	base int64
+}
+
 // NewCache puts a page cache before a reader whose small reads are slow. If
 // the reader has a ReadRanges method, prefetch hints are merged and sent to it.
-func NewCache(r blob.Reader) blob.Reader {
-	return &cache{source: r, size: r.Size(), pages: map[int64][]byte{}, misses: map[int64]int{}}
+func NewCache(r blob.Reader) blob.Reader { return new(Pages).Cache(r) }
+
+// Cache is [NewCache] within the memory that p's readers share.
+func (p *Pages) Cache(r blob.Reader) blob.Reader {
+	const pageNumberBits = 40
+	size := r.Size()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.readers == 0 {
+		p.pages, p.misses = map[int64][]byte{}, map[int64]int{}
+	}
+	p.readers++
+	return &cache{p, r, size, p.readers << pageNumberBits}
 }
 
 func (c *cache) Size() int64 { return c.size }
@@ -70,7 +88,7 @@ func (c *cache) ReadAt(p []byte, off int64) (int, error) {
 func (c *cache) cached(number int64) []byte {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.pages[number]
+	return c.pages[c.base+number]
 }
 
 func (c *cache) holds(off, n int64) bool {
@@ -88,7 +106,7 @@ func (c *cache) page(number int64) ([]byte, error) {
 	}
 	group := int64(1)
 	if _, slow := c.source.(batchReader); slow {
-		group = c.slowGroup(number / blockPages)
+		group = c.slowGroup((c.base + number) / blockPages)
 	}
 	first := number - number%group
 	data, err := blob.ReadUpTo(c.source, first*pageSize, group*pageSize)
@@ -116,6 +134,7 @@ func (c *cache) slowGroup(block int64) int64 {
 func (c *cache) keep(number int64, data []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	number += c.base
 	for page := range slices.Chunk(data, pageSize) {
 		if c.pages[number] == nil {
 			if len(c.queue) == maxPages {
@@ -150,11 +169,11 @@ func (c *cache) Prefetch(ranges []blob.Range) {
 // missingRuns returns the pages of ranges that are not cached, merged where
 // they lie near each other, and no more of them than the cache can keep.
 func (c *cache) missingRuns(ranges []blob.Range) []blob.Range {
-	var wanted []int64
+	var wanted []uint64 // The engine has a sort for this type already.
 	for _, r := range ranges {
 		for n := max(r.Off, 0) / pageSize; n*pageSize < min(r.End(), c.size) && len(wanted) < maxPages; n++ {
 			if c.cached(n) == nil {
-				wanted = append(wanted, n)
+				wanted = append(wanted, uint64(n))
 			}
 		}
 	}
@@ -162,7 +181,7 @@ func (c *cache) missingRuns(ranges []blob.Range) []blob.Range {
 	var runs []blob.Range
 	budget := int64(maxPages / 2 * pageSize)
 	for _, n := range wanted {
-		start, end := n*pageSize, min((n+1)*pageSize, c.size)
+		start, end := int64(n)*pageSize, min(int64(n+1)*pageSize, c.size)
 		if len(runs) == 0 || start-runs[len(runs)-1].End() > mergeGapPages*pageSize {
 			runs = append(runs, blob.Range{Off: start})
 		}
