@@ -115,8 +115,10 @@ func appendCompressed(entries []Entry, bundle blob.Reader, head []byte, inflate 
 		c.Fail("version %d is not understood", version)
 	}
 	c.Skip(8) // a hash
-	if method > 1 || size < c.Offset() || size > uint64(bundle.Size()) || inflated > maxInflated {
+	if method > 1 || size < c.Offset() || size > uint64(bundle.Size()) {
 		c.Fail("it is cut off or damaged")
+	} else if inflated > maxInflated {
+		c.Fail("it inflates past the limit of %d GiB", maxInflated>>30)
 	}
 	if c.Err() != nil {
 		return entries, 0, c.Err()

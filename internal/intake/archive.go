@@ -18,6 +18,8 @@ const (
 	// maxLinks and maxPath are Linux's own limits on one path.
 	maxLinks = 40
 	maxPath  = 4096
+	// maxSteps bounds the names along a path and its links, as each costs a look-up of all before it.
+	maxSteps = 256
 )
 
 var errUnpackFirst = errors.New("unpack the archive first")
@@ -159,12 +161,12 @@ func (l *listing) files() []File {
 // in, so that none leads outside. Readlink returns "" for what is no link.
 func Resolve(name string, readlink func(path string) string) (resolved string, ok bool) {
 	resolved = "/"
-	for links, rest := 0, name; rest != ""; {
+	for links, steps, rest := 0, 0, name; rest != ""; steps++ {
 		var part string
 		part, rest, _ = strings.Cut(rest, "/")
 		next := path.Join(resolved, part)
 		target := readlink(next)
-		if len(next) > maxPath {
+		if len(next) > maxPath || steps > maxSteps {
 			return "", false
 		}
 		if target == "" {

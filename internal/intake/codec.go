@@ -21,6 +21,8 @@ const (
 	gzipMagic = "\x1f\x8b\x08"
 	// maxApportLine is several times the 1 MiB block that apport encodes as a line.
 	maxApportLine = 16 << 20
+	// maxXZWindow is twice the dictionary of "xz -9".
+	maxXZWindow = 128 << 20
 )
 
 // A codec writes what a stream holds. It returns [io.ErrUnexpectedEOF] if that was cut short.
@@ -36,7 +38,7 @@ func codecFor(head []byte) codec {
 	case hasMagic(head, zstdMagic), len(head) > 4 && head[0]&0xf0 == 0x50 && hasMagic(head[1:], skippableMagic):
 		return unzstd
 	case hasMagic(head, "\xfd7zXZ\x00"):
-		return pulled(func(r io.Reader) (io.Reader, error) { return xz.NewReader(r) })
+		return pulled(func(r io.Reader) (io.Reader, error) { return xz.ReaderConfig{DictCap: maxXZWindow}.NewReader(r) })
 	case hasMagic(head, "\x04\x22\x4d\x18"):
 		return pulled(func(r io.Reader) (io.Reader, error) { return lz4.NewReader(r), nil })
 	case hasMagic(head, "BZh") && len(head) > 4 && hasMagic(head[4:], "1AY&SY"):

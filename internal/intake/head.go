@@ -26,7 +26,7 @@ func Head(f File, n int) (head []byte, compressed bool, err error) {
 		}
 		compressed = true
 	}
-	for range MaxDepth {
+	for range MaxDepth + 1 {
 		source, out := bufio.NewReaderSize(stream, HeadSize), &headWriter{limit: n}
 		magic, _ := source.Peek(magicSize)
 		decode := codecFor(magic)

@@ -63,17 +63,19 @@ func (in Inflater) File(ctx context.Context, f File) (File, error) {
 	if s, ok := f.Data.(*stored); ok {
 		f.Data = s.data()
 	}
-	for range MaxDepth {
+	for layers := 0; ; layers++ {
 		head, err := blob.ReadUpTo(f.Data, 0, magicSize)
 		decode := codecFor(head)
 		if err != nil || decode == nil {
 			return f, err
 		}
+		if layers == MaxDepth {
+			return f, errTooManyLayers()
+		}
 		if f, err = in.decode(ctx, f, decode, hasMagic(head, gzipMagic)); err != nil {
 			return f, err
 		}
 	}
-	return f, errTooManyLayers()
 }
 
 func errTooManyLayers() error {
@@ -83,13 +85,14 @@ func errTooManyLayers() error {
 func (in Inflater) decode(ctx context.Context, f File, decode codec, isGzip bool) (File, error) {
 	size := f.Data.Size()
 	if host, ok := in.Host.(Gunzipper); ok && isGzip {
-		var done int64
+		done, before := int64(0), f.tally.bytes
 		whole, err := in.fill(ctx, f, func() (int64, int64) { return done, size }, func(out io.Writer) error {
 			return host.Gunzip(out, f.Data, func(n int64) { done = n })
 		})
 		if err == nil || errors.Is(err, ErrLimit) || ctx.Err() != nil {
 			return whole, err
 		}
+		f.tally.bytes = before
 	}
 	source := blob.Stream(f.Data)
 	buffered := bufio.NewReaderSize(source, int(min(size+magicSize*2, maxReadAhead)))
@@ -119,9 +122,7 @@ func (in Inflater) fill(ctx context.Context, f File, position func() (done, tota
 	if ctx.Err() != nil {
 		return f, ctx.Err()
 	}
-	if err == nil || errors.Is(err, ErrLimit) {
-		f.tally.bytes += out.size
-	}
+	f.tally.bytes += out.size // also for nothing, or damaged members could take any amount of time
 	if err != nil {
 		return f, undecodable(err)
 	}

@@ -15,6 +15,7 @@ import (
 
 const (
 	tarMagicOffset = 257
+	tarBlockSize   = 512
 	// maxManifest holds the layers of thousands of images.
 	maxManifest = 4 << 20
 	whiteout    = ".wh."
@@ -28,8 +29,9 @@ func isTar(head []byte) bool {
 
 // tar reads the headers, and seeks past the rest.
 func (l *listing) tar(data blob.Reader) error {
-	stream, byPath := blob.Stream(data), map[string]blob.Reader{}
-	for reader, index := tar.NewReader(stream), 0; ; index++ {
+	stream, byPath := &tarStream{SectionReader: blob.Stream(data)}, map[string]blob.Reader{}
+	for reader := tar.NewReader(stream); ; {
+		stream.entry = -1
 		h, err := reader.Next()
 		if errors.Is(err, io.EOF) {
 			return nil
@@ -40,10 +42,9 @@ func (l *listing) tar(data blob.Reader) error {
 		var link string
 		switch {
 		case h.Typeflag == tar.TypeGNUSparse || h.PAXRecords["GNU.sparse.major"]+h.PAXRecords["GNU.sparse.size"] != "":
-			content = l.packed(h.Name, h.Size, tarEntry(data, index))
+			content = l.packed(h.Name, h.Size, tarEntry(blob.Slice(data, stream.entry, data.Size())))
 		case h.Typeflag == tar.TypeReg:
-			at, _ := stream.Seek(0, io.SeekCurrent)
-			content = blob.Slice(data, at, h.Size)
+			content = blob.Slice(data, stream.offset(), h.Size)
 		case h.Typeflag == tar.TypeLink:
 			content = byPath[cleanPath(h.Linkname)]
 		case h.Typeflag == tar.TypeSymlink:
@@ -56,16 +57,31 @@ func (l *listing) tar(data blob.Reader) error {
 	}
 }
 
-// tarEntry opens a file with holes, of which only package tar has the map.
-func tarEntry(data blob.Reader, index int) func() (io.Reader, error) {
+// tarStream notes where an entry starts, which package tar does not tell: at
+// the first whole block that it reads after seeking past the entry before.
+type tarStream struct {
+	*io.SectionReader
+	entry int64
+}
+
+func (s *tarStream) offset() int64 {
+	at, _ := s.Seek(0, io.SeekCurrent)
+	return at
+}
+
+func (s *tarStream) Read(p []byte) (int, error) {
+	if s.entry < 0 && len(p) == tarBlockSize {
+		s.entry = s.offset()
+	}
+	return s.SectionReader.Read(p)
+}
+
+// tarEntry opens the file with holes that data starts with, of which only package tar has the map.
+func tarEntry(data blob.Reader) func() (io.Reader, error) {
 	return func() (io.Reader, error) {
 		reader := tar.NewReader(blob.Stream(data))
-		for range index + 1 {
-			if _, err := reader.Next(); err != nil {
-				return nil, err
-			}
-		}
-		return reader, nil
+		_, err := reader.Next()
+		return reader, err
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"math/bits"
 
@@ -66,11 +67,11 @@ func decodeFrame(decoder *zstd.Decoder, header *zstd.Header, dst io.Writer, src 
 	case header.DictionaryID != 0:
 		return zstd.ErrUnknownDictionary
 	case windowLog > maxWindowLog:
-		return zstd.ErrWindowSizeExceeded
+		return fmt.Errorf("%w of %d MiB on a zstd window: unpack it first, with zstd -d --long=31", ErrLimit, 1<<maxWindowLog>>20)
 	}
 	// The decoder will not see every block, so its header has no size and no checksum.
 	f := &frame{
-		src: src, dst: dst, sum: newXXH64(), window: 1 << windowLog,
+		src: src, dst: dst, sum: newXXH64(), window: 1 << windowLog, checked: header.HasCheckSum,
 		header: append([]byte(zstdMagic), 0, byte(windowLog-minWindowLog)<<3),
 	}
 	if err := decoder.Reset(f); err != nil {
@@ -105,6 +106,8 @@ type frame struct {
 	dst    io.Writer
 	sum    *xxh64
 	window int64
+	// checked says that the frame ends with a checksum.
+	checked bool
 
 	header []byte // what is left of the frame's
 	left   int    // bytes left of this block
@@ -162,6 +165,10 @@ func (f *frame) Write(p []byte) (int, error) {
 
 func (f *frame) writeZeros(n int) error {
 	f.zeros += int64(n)
-	f.sum.writeZeros(n)
+	if f.checked {
+		f.sum.writeZeros(n)
+	} else {
+		f.sum.size += uint64(n)
+	}
 	return blob.WriteZeros(f.dst, int64(n))
 }
