@@ -120,6 +120,13 @@ func Decode(text string) (*report.Report, report.View, error) {
 	return r, view, r.Check()
 }
 
+func dropSpace(r rune) rune {
+	if unicode.IsSpace(r) {
+		return -1
+	}
+	return r
+}
+
 func unseal(text string) ([]byte, error) {
 	start := linkStart().FindStringSubmatchIndex(text)
 	switch {
@@ -127,10 +134,11 @@ func unseal(text string) ([]byte, error) {
 		return nil, ErrNotLink
 	case "bt"+text[start[2]:start[3]]+"." != prefix:
 		return nil, ErrNewer
-	case len(text)-start[1] > 2*MaxLength:
+	}
+	payload, rest, _ := strings.Cut(strings.Map(dropSpace, text[start[1]:]), ".")
+	if len(prefix)+len(payload)+len(".")+checksumDigits > MaxLength {
 		return nil, fmt.Errorf("this link is longer than the limit of %d characters", MaxLength)
 	}
-	payload, rest, _ := strings.Cut(strings.Join(strings.Fields(text[start[1]:]), ""), ".")
 	if len(rest) < checksumDigits {
 		return nil, ErrCut
 	}
