@@ -29,6 +29,8 @@ const (
 // sources holds the user's source files, unread until a frame asks for one.
 type sources struct {
 	byBase map[string][]intake.File
+	// places has each file's index among those with its base name, by its whole name.
+	places map[string]int
 	// latest is the last report made. Its frames' files go into named when first needed.
 	latest *report.Report
 	named  map[string]bool
@@ -42,9 +44,13 @@ func (s *sources) keep(f intake.File) bool {
 		return false
 	}
 	if s.byBase == nil {
-		s.byBase = map[string][]intake.File{}
+		s.byBase, s.places = map[string][]intake.File{}, map[string]int{}
 	}
-	s.byBase[base] = append(slices.DeleteFunc(s.byBase[base], func(old intake.File) bool { return old.Name == f.Name }), f)
+	if place, known := s.places[f.Name]; known {
+		s.byBase[base][place] = f
+	} else {
+		s.places[f.Name], s.byBase[base] = len(s.byBase[base]), append(s.byBase[base], f)
+	}
 	return true
 }
 

@@ -94,7 +94,7 @@ func (r *Runtime) Threads(g0 cpu.Addr, bases []cpu.Addr) ([]*Thread, error) {
 		err = cmp.Or(err, r.err)
 	}
 	threads := slices.DeleteFunc(slices.Collect(maps.Values(found)), func(t *Thread) bool { return t == nil })
-	sort.SliceStable(threads, func(i, j int) bool { return threads[i].ID < threads[j].ID })
+	sort.Slice(threads, func(i, j int) bool { return threads[i].ID < threads[j].ID })
 	return threads, err
 }
 
