@@ -146,8 +146,7 @@ func (t *Trace) addSanitizerReport(message string) {
 	if first, _, _ := strings.Cut(strings.TrimLeft(message, "=\n"), "\n"); !strings.Contains(first, "Sanitizer") || len(message) > maxAbortMessage {
 		return
 	}
-	c := &cursor{pause: context.Background().Err}
-	c.lines = clean(message, nil, c.tick)
+	c := clean(message, nil, context.Background().Err)
 	c.seek(startsSanitizer)
 	inner := &Trace{}
 	parseSanitizer(c, inner)

@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"encoding/binary"
 	"io"
 	"mime/quotedprintable"
 	"slices"
@@ -11,21 +12,26 @@ import (
 
 // cleaner turns the lines of a paste back into those that a tool printed.
 type cleaner struct {
-	lines []line
+	*cursor
 	// sources numbers the tags of a log's writers, from 1.
 	sources map[string]uint16
-	tick    func() bool
 }
 
 // clean makes a few passes over the lines, and copies only those that it must rewrite.
-func clean(text string, breaks map[int]bool, tick func() bool) []line {
-	c := &cleaner{lines: make([]line, 0, strings.Count(text, "\n")+1), sources: map[string]uint16{}, tick: tick}
+// It returns a cursor at the first line.
+func clean(text string, breaks map[int]bool, pause func() error) *cursor {
+	c := &cleaner{cursor: &cursor{pause: pause}, sources: map[string]uint16{}}
+	count := 0
+	for at := 0; at < len(text) && count < maxLines; at = lineEnd(text, at) {
+		count++
+	}
+	c.lines = make([]line, 0, count)
 	c.split(text, breaks)
 	c.stripKnownPrefixes()
 	c.stripLearnedPrefixes()
 	c.tidy()
 	c.regroup()
-	return c.lines
+	return c.cursor
 }
 
 // split undoes what hides the ends of lines.
@@ -50,14 +56,20 @@ func (c *cleaner) split(text string, breaks map[int]bool) {
 		}
 		raw = c.unescape(strings.TrimRight(raw, "\r\n"))
 		if isPlain(raw) {
-			c.lines = append(c.lines, line{text: raw, number: first})
+			c.add(raw, first)
 			continue
 		}
 		for part := range strings.SplitSeq(withoutControls(raw), "\n") {
-			if len(c.lines) < maxLines {
-				c.lines = append(c.lines, line{text: part, number: first})
-			}
+			c.add(part, first)
 		}
+	}
+}
+
+func (c *cleaner) add(text string, number int32) {
+	if len(c.lines) < maxLines {
+		c.lines = append(c.lines, line{text: text, number: number})
+	} else if c.err == nil {
+		c.err = errPastLimit(maxLines, "lines")
 	}
 }
 
@@ -152,9 +164,18 @@ func unquote(text string, quoted bool) string {
 	return b.String()
 }
 
+// isPlain reports whether text is printable ASCII and tabs. It sees every
+// byte, and a turn of a loop is dear in WebAssembly, so it takes eight at a time.
 func isPlain(text string) bool {
+	const spaces, tops = 0x2020202020202020, 0x8080808080808080
+	for text = trimLeft(text); len(text) >= 8; text = text[8:] {
+		word := binary.LittleEndian.Uint64([]byte(text[:8]))
+		if (word|(word-spaces))&tops != 0 {
+			break
+		}
+	}
 	for i := range len(text) {
-		if b := text[i]; b-' ' >= utf8.RuneSelf-' ' && b != '\t' {
+		if b := text[i]; b < ' ' && b != '\t' || b >= utf8.RuneSelf {
 			return false
 		}
 	}

@@ -37,8 +37,10 @@ func splitGDBLine(text string) (l gdbLine) {
 			text = "?? " + text
 		}
 	}
-	if before, mark, ok := cutLast(text, " ["); ok && strings.HasSuffix(mark, "]") && !strings.ContainsAny(mark, `"()`) {
-		text, l.marked = before, mark[:len(mark)-1]
+	if open, closed := strings.CutSuffix(text, "]"); closed {
+		if before, mark, ok := cutLast(open, " ["); ok && !strings.ContainsAny(mark, `"()`) {
+			text, l.marked = before, mark
+		}
 	}
 	if text == signalFrame || text == "<function called from gdb>" {
 		l.name, l.whole = text, true

@@ -8,9 +8,6 @@ import (
 	"github.com/btfull/btfull/internal/report"
 )
 
-// maxGoFrames is how many frames room is made for at once: Go prints 100 and the creator.
-const maxGoFrames = 101
-
 // ancestor labels the stacks that GODEBUG=tracebackancestors adds.
 const ancestor = "ancestor goroutine "
 
@@ -90,11 +87,7 @@ func (t *Trace) goroutine(c *cursor, id int, crashed bool) {
 	label := len("goroutine ")
 	label += span(line[label:], isDigit)
 	state, _, _ := strings.Cut(between(line, "[", "]"), " labels:") // the program's own words
-	lines := 0
-	for lines < 2*maxGoFrames && c.ahead(lines) != "" && !isGoroutine(c.ahead(lines)) {
-		lines++
-	}
-	t.thread(report.Thread{ID: int64(id), Label: line[:label], State: state, Crashed: crashed, Frames: make([]report.Frame, 0, lines/2)})
+	t.thread(report.Thread{ID: int64(id), Label: line[:label], State: state, Crashed: crashed})
 }
 
 // isGoSource reports whether a line is the second of a frame, even if its end was cut off.
@@ -166,12 +159,13 @@ func goSource(c *cursor, f *report.Frame) {
 	for n := 0; n < maxHeading && hasPrefix(c.peek(), "+0x", "fp=0x", "sp=0x", "pc=0x"); n++ {
 		text += " " + c.take()
 	}
-	text, pc, _ := strings.Cut(text, "pc=")
+	colon := strings.LastIndexByte(text, ':')
+	rest, pc, _ := strings.Cut(text[colon+1:], "pc=")
 	f.PC, _, _ = cutHex(pc)
-	if colon := strings.LastIndexByte(text, ':'); colon > 0 {
+	if colon > 0 {
 		f.File = text[:colon]
-		f.Line, _, _ = cutNumber(text[colon+1:])
+		f.Line, _, _ = cutNumber(rest)
 	} else {
-		f.File = strings.TrimSpace(text)
+		f.File = strings.TrimSpace(rest)
 	}
 }

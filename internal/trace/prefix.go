@@ -123,6 +123,9 @@ func cutPrefix(text string, column int, near *neighbours) (rest, tag string, ok 
 		}
 	}
 	// Docker Compose
+	if strings.IndexByte(text, '|') < 0 {
+		return "", "", false
+	}
 	name := text[:span(text, func(b byte) bool { return isLetter(b) || isDigit(b) || b == '_' || b == '-' || b == '.' })]
 	if rest, ok := strings.CutPrefix(trimLeft(text[len(name):]), "|"); ok && (rest == "" || rest[0] == ' ') {
 		return rest, name, near.any(func(other string) bool { return strings.Contains(other, name+" ") && strings.Contains(other, "|") })

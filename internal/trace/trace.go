@@ -22,6 +22,8 @@ const (
 	maxLines  = 8 << 20
 	maxFrames = 2 << 20
 	maxValues = 8 << 20
+	// framesAtOnce is the most frames that room is made for ahead of need.
+	framesAtOnce = 4096
 )
 
 // ErrNone says that a text holds no trace.
@@ -56,6 +58,8 @@ type Trace struct {
 	modules map[string]int
 	names   map[string]bool
 	frames  int
+	// room is what the stacks so far have left of the array that holds their frames.
+	room []report.Frame
 }
 
 // Result is what a text holds.
@@ -67,8 +71,8 @@ type Result struct {
 
 // Parse finds every trace in a text. It calls pause now and then, and stops at its error.
 func Parse(ctx context.Context, text string, pause func(context.Context) error) (*Result, error) {
-	if len(text) > MaxSize || lineCount(text) > maxLines {
-		return nil, fmt.Errorf("text past the limit of %d MiB or %d lines: cut out the part with the trace", MaxSize>>20, maxLines)
+	if len(text) > MaxSize {
+		return nil, errPastLimit(MaxSize>>20, "MiB")
 	}
 	rest := func() error { return pause(ctx) }
 	result, err := parse(text, nil, rest)
@@ -83,8 +87,7 @@ func Parse(ctx context.Context, text string, pause func(context.Context) error) 
 
 // parse reads a text as if there were no line ends before the offsets in breaks.
 func parse(text string, breaks map[int]bool, pause func() error) (*Result, error) {
-	c := &cursor{pause: pause}
-	c.lines = clean(text, breaks, c.tick)
+	c := clean(text, breaks, pause)
 	result, table, frames := &Result{}, formats(), 0
 	c.barren = make([]int, len(table))
 	for !c.done() {
@@ -164,6 +167,10 @@ func (t *Trace) thread(thread report.Thread) *report.Thread {
 	if thread.Number == 0 {
 		thread.Number = len(t.Threads) + 1
 	}
+	if t.last() != nil {
+		frames := &t.current().Frames
+		t.room, *frames = (*frames)[len(*frames):], slices.Clip(*frames)
+	}
 	t.Threads = append(t.Threads, thread)
 	return &t.Threads[len(t.Threads)-1]
 }
@@ -188,6 +195,12 @@ func (t *Trace) add(f report.Frame) {
 		f.Trust = report.TrustText
 	}
 	thread := t.current()
+	if thread.Frames == nil {
+		thread.Frames, t.room = t.room, nil
+	}
+	if len(thread.Frames) == cap(thread.Frames) {
+		thread.Frames = slices.Grow(thread.Frames, min(t.frames, framesAtOnce))
+	}
 	thread.Frames = append(thread.Frames, f)
 }
 
@@ -234,7 +247,7 @@ func (t *Trace) finish() {
 		copy(t.Threads[1:i+1], t.Threads[:i])
 		t.Threads[0] = crashed
 	}
-	t.modules, t.names = nil, nil
+	t.modules, t.names, t.room = nil, nil, nil
 	numbers := make(map[int]bool, len(t.Threads))
 	for i := range t.Threads {
 		numbers[t.Threads[i].Number] = true
@@ -242,9 +255,4 @@ func (t *Trace) finish() {
 	for i := 0; len(numbers) < len(t.Threads) && i < len(t.Threads); i++ {
 		t.Threads[i].Number = i + 1
 	}
-}
-
-// lineCount is the most lines that a text can have once its escaped line breaks are undone.
-func lineCount(text string) int {
-	return strings.Count(strings.TrimSuffix(text, "\n"), "\n") + 1 + strings.Count(text, "#012") + strings.Count(text, `\n`)
 }

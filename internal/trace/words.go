@@ -7,9 +7,10 @@ import (
 	"github.com/btfull/btfull/internal/report"
 )
 
+// hasPrefix is asked about every line of a log, so it settles most by their first byte, without a call.
 func hasPrefix(text string, prefixes ...string) bool {
 	for _, prefix := range prefixes {
-		if strings.HasPrefix(text, prefix) {
+		if prefix == "" || len(text) >= len(prefix) && text[0] == prefix[0] && text[:len(prefix)] == prefix {
 			return true
 		}
 	}
@@ -43,7 +44,10 @@ func trimLeft(text string) string {
 
 // cutWord splits text at its first run of white space.
 func cutWord(text string) (word, rest string) {
-	n := span(text, func(b byte) bool { return b != ' ' && b != '\t' })
+	n := 0
+	for n < len(text) && text[n] != ' ' && text[n] != '\t' {
+		n++
+	}
 	return text[:n], trimLeft(text[n:])
 }
 
