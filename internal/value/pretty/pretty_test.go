@@ -146,9 +146,7 @@ func TestOtherBuildsAreSpelledAlike(t *testing.T) {
 				for name, text := range want {
 					want[name] = strings.NewReplacer("__cxx11::list", "list", "std::binary_", "std::__1::binary_").Replace(text)
 				}
-				for _, unprinted := range []string{"inFlags", "inList", "inForward", "inMap", "inNoList"} {
-					delete(want, unprinted)
-				}
+				delete(want, "inFlags")
 			}
 			o.expect(t, want)
 		})
