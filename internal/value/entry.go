@@ -127,7 +127,9 @@ func (p *Process) callInto(callee, caller *Frame) call {
 		if ok && (site.TargetExpr != nil || p.Modules.Calls(caller.Module, site, start)) && !p.Modules.MayTailCallItself(p.ctx, start) {
 			found = call{site.Entry, site.TargetExpr}
 		}
-		p.calls[key] = found
+		if p.ctx.Err() == nil { // else the search may have been cut short
+			p.calls[key] = found
+		}
 	}
 	return found
 }
