@@ -130,6 +130,7 @@ func TestFaultsAbortsAndMutexes(t *testing.T) {
 		{"killed", report.SentSignal, `SIGSEGV was sent by another process, PID \d+`},
 		{"deadlock", report.Deadlock, cycle},
 		{"inheriting", report.Deadlock, cycle},
+		{"read-write", report.Deadlock, `thread 1 .* read-write lock \S+ <rates>, held by thread 2 .* <prices>, held by thread 1 `},
 		{"relock", report.Deadlock, `<vault>, held by that same thread`},
 		{"wait", report.MutexWait, `<vault> is held by thread 1 .* awaited by thread 2 `},
 		{"abandoned", report.AbandonedMutex, `no longer in the process`},
@@ -141,9 +142,9 @@ func TestFaultsAbortsAndMutexes(t *testing.T) {
 	const emulated = "short-file killed inheriting"
 	try(t, program("x86-64", "faults", crashtest.Native, "gcc", flags), "", wants)
 	try(t, program("i386", "faults", crashtest.I386, "gcc", flags), "non-canonical", wants)
-	try(t, program("aarch64", "faults", crashtest.AArch64, "gcc", flags), "divide "+emulated, wants)
+	try(t, program("aarch64", "faults", crashtest.AArch64, "gcc", flags), "divide read-write "+emulated, wants)
 	try(t, program("thumb", "faults", crashtest.ARM, "gcc", flags), "non-canonical divide/bare "+emulated, wants)
-	try(t, program("arm-static", "faults", crashtest.ARM, "gcc", flags+" -marm -static"), "non-canonical "+emulated, wants)
+	try(t, program("arm-static", "faults", crashtest.ARM, "gcc", flags+" -marm -static"), "non-canonical read-write "+emulated, wants)
 
 	try(t, program("unprotected", "faults", crashtest.Native, "gcc", flags+" -fno-stack-protector"), "", []expectation{
 		{"smash", report.StackSmashing, `in smash: its return address was overwritten with 0x7878787878787878`},
@@ -165,13 +166,14 @@ func TestExceptions(t *testing.T) {
 		"x86-64": crashtest.Native, "i386": crashtest.I386, "aarch64": crashtest.AArch64, "arm": crashtest.ARM,
 	} {
 		skipped := "int/bare standard/bare" // the names of these types are in libstdc++
-		if arch != crashtest.Native {
-			skipped += " handling" // a catch block need leave no pointer on the stack
+		if arch != crashtest.Native && arch != crashtest.I386 {
+			skipped += " handling" // qemu records no thread pointer, and a catch block need leave none on the stack
 		}
 		try(t, program(name, "throws", arch, "g++", "-O1 -o app throws/throws.cc"), skipped, []expectation{
 			{"own", report.Uncaught, `: bank::Overdrawn, what\(\): short by 12$`},
 			{"rethrown", report.Uncaught, `: bank::Overdrawn, what\(\): short by 12$`},
 			{"standard", report.Uncaught, `: std::out_of_range, what\(\): no such account$`},
+			{"virtual", report.Uncaught, `: bank::Frozen, what\(\): by order$`},
 			{"int", report.Uncaught, `: int$`},
 			{"handling", report.Handling, `bank::Overdrawn`},
 			{"over", "", ""},

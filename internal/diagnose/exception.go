@@ -1,8 +1,10 @@
 package diagnose
 
 import (
+	"cmp"
 	stdelf "debug/elf"
 	"encoding/binary"
+	"slices"
 	"strings"
 
 	"github.com/btfull/btfull/internal/dump"
@@ -13,7 +15,7 @@ import (
 )
 
 const (
-	// exceptionReach is how much of the stack is searched for a pointer to an exception.
+	// exceptionReach is how much of the stack, and of thread-local storage, is searched for a pointer to an exception.
 	exceptionReach = 16 << 10
 	// maxCandidates bounds the pointers that are followed: each may cost a read.
 	maxCandidates = 128
@@ -24,17 +26,17 @@ const (
 // exceptionLayout places the parts of a __cxa_exception by their distance from
 // its _Unwind_Exception, which starts with the class signature.
 type exceptionLayout struct {
-	references, typeInfo, handlers, catchTable, object int64
+	references, typeInfo, handlers, catchTable, caught, object int64
 }
 
 func (p *process) exceptionLayout() exceptionLayout {
 	switch p.Arch.Machine {
 	case stdelf.EM_386:
-		return exceptionLayout{references: -64, typeInfo: -48, handlers: -28, catchTable: -16, object: 32}
+		return exceptionLayout{references: -64, typeInfo: -48, handlers: -28, catchTable: -16, caught: -8, object: 32}
 	case stdelf.EM_ARM:
-		return exceptionLayout{references: -40, typeInfo: -32, handlers: -12, catchTable: 44, object: 88}
+		return exceptionLayout{references: -40, typeInfo: -32, handlers: -12, catchTable: 44, caught: 36, object: 88}
 	default:
-		return exceptionLayout{references: -96, typeInfo: -80, handlers: -40, catchTable: -24, object: 32}
+		return exceptionLayout{references: -96, typeInfo: -80, handlers: -40, catchTable: -24, caught: -8, object: 32}
 	}
 }
 
@@ -42,22 +44,23 @@ func isCXXRuntime(m *module.Module) bool {
 	return m != nil && (strings.HasPrefix(m.Name, "libstdc++") || strings.HasPrefix(m.Name, "libc++"))
 }
 
-// exception finds the C++ exception that the crashed thread has in hand.
-// The runtime's frames keep pointers to it, in registers that end up on the stack.
+// exception finds the C++ exception that the crashed thread has in hand. The runtime's list of caught ones
+// starts in thread-local storage, and its frames keep pointers in registers that end up on the stack.
 func (p *process) exception() []report.Finding {
 	if p.moduleWhere(isCXXRuntime) == nil && !p.calls("terminate") || p.calls("__cxa_pure_virtual") {
 		return nil
 	}
-	sp := p.sp(&p.top[0])
-	stack, tried := p.Memory.Region(sp), map[cpu.Addr]bool{}
 	var headers []cpu.Addr
-	for at := sp; stack != nil && at < min(sp+exceptionReach, stack.End) && len(tried) < maxCandidates; at += p.Arch.Words(1) {
-		header := p.word(at, 0)
-		if header%8 != 0 || tried[header] || !p.writable(header) || header-sp < exceptionReach || p.modules.At(header) != nil {
-			continue
+	if p.threadPointer != 0 {
+		step := -1 // x86 keeps thread-local storage below the pointer
+		if p.Arch.Machine == stdelf.EM_AARCH64 || p.Arch.Machine == stdelf.EM_ARM {
+			step = 1
 		}
-		tried[header], headers = true, append(headers, header)
+		for _, caught := range p.heapPointers(p.threadPointer, step) {
+			headers = append(headers, caught-cpu.Addr(p.exceptionLayout().typeInfo))
+		}
 	}
+	headers = append(headers, p.heapPointers(p.sp(&p.top[0]), 1)...)
 	p.Memory.Prefetch(headers, uint64(p.Arch.WordSize))
 	for _, header := range headers {
 		if findings := p.exceptionAt(header); findings != nil {
@@ -65,6 +68,23 @@ func (p *process) exception() []report.Finding {
 		}
 	}
 	return nil
+}
+
+// heapPointers returns the words near an address, upwards or downwards from it, that may point at an exception.
+func (p *process) heapPointers(from cpu.Addr, step int) []cpu.Addr {
+	var pointers []cpu.Addr
+	region := p.Memory.Region(from)
+	for n := 0; n < exceptionReach/p.Arch.WordSize && len(pointers) < maxCandidates; n++ {
+		at := from + p.Arch.Words(n*step)
+		if region == nil || at < region.Start || at >= region.End {
+			break
+		}
+		to := p.word(at, 0)
+		if to%8 == 0 && p.writable(to) && to-from >= exceptionReach && p.modules.At(to) == nil && !slices.Contains(pointers, to) {
+			pointers = append(pointers, to)
+		}
+	}
+	return pointers
 }
 
 func (p *process) exceptionAt(header cpu.Addr) []report.Finding {
@@ -91,7 +111,9 @@ func (p *process) exceptionAt(header cpu.Addr) []report.Finding {
 			return nil
 		}
 	}
-	what := p.typeName(p.word(primary+cpu.Addr(layout.typeInfo), 0)) + p.exceptionMessage(primary+cpu.Addr(layout.object))
+	// Where std::exception is not the object's first base, the handler that caught it as one knows its place.
+	message := cmp.Or(p.exceptionMessage(primary+cpu.Addr(layout.object)), p.exceptionMessage(p.word(header+cpu.Addr(layout.caught), 0)))
+	what := p.typeName(p.word(primary+cpu.Addr(layout.typeInfo), 0)) + message
 	// The default terminate handler is the last to catch it, in order to print it.
 	if p.calls("std::terminate") || p.calls("terminate_handler") || isCXXRuntime(p.modules.At(p.word(header+cpu.Addr(layout.catchTable), 0))) {
 		return found(report.Uncaught, "An uncaught C++ exception led to std::terminate: %s", what)

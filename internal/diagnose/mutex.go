@@ -13,13 +13,15 @@ import (
 
 // Parts of the futex system call's interface.
 const (
-	futexWait    = 0
-	futexLockPI  = 6
-	futexPrivate = 128
-	futexWaiters = 1 << 31
-	futexOwner   = 1<<30 - 1
-	interrupted  = -4   // EINTR
-	restarting   = -512 // ERESTARTSYS; ERESTARTNOINTR is one less
+	futexWait       = 0
+	futexLockPI     = 6
+	futexWaitBitset = 9
+	futexPrivate    = 128
+	futexRealTime   = 256
+	futexWaiters    = 1 << 31
+	futexOwner      = 1<<30 - 1
+	interrupted     = -4   // EINTR
+	restarting      = -512 // ERESTARTSYS; ERESTARTNOINTR is one less
 )
 
 const (
@@ -28,10 +30,11 @@ const (
 	maxListed = 8
 )
 
-// wait is a thread's wait for a mutex.
+// wait is a thread's wait for a mutex, or for a read-write lock that a writer holds.
 type wait struct {
-	mutex cpu.Addr
-	owner int64
+	mutex     cpu.Addr
+	owner     int64
+	readWrite bool
 }
 
 // futexCall is where an architecture has the call's number and first four arguments.
@@ -73,27 +76,52 @@ func (p *process) waitIn(regs *cpu.Regs, call futexCall, threads map[int64]int) 
 		values[0] != call.number && result != interrupted && result != restarting && result != restarting-1 {
 		return wait{}, false
 	}
-	const contended, muslBusy = 2, 16
-	switch command := op &^ futexPrivate; {
-	case command == futexWait && expected == contended && int32(addr) == interrupted:
-		// On ARM the result has replaced the address, which glibc keeps in a register to try again.
-		var waits []wait
-		for reg := range p.Arch.Names {
-			value, _ := regs.Get(cpu.Reg(reg))
-			if w, ok := p.glibcMutex(cpu.Addr(value), op, threads); ok && !slices.Contains(waits, w) {
-				waits = append(waits, w)
-			}
-		}
-		if len(waits) == 1 {
-			return waits[0], true
-		}
+	const contended, writeLocked, muslBusy = 2, 3, 16
+	var lockAt func(futex cpu.Addr, op uint32, threads map[int64]int) (wait, bool)
+	switch command := op &^ (futexPrivate | futexRealTime); {
 	case command == futexWait && expected == contended:
-		return p.glibcMutex(addr, op, threads)
+		lockAt = p.glibcMutex
+	case (command == futexWait || command == futexWaitBitset) && expected == writeLocked:
+		lockAt = p.glibcReadWrite
 	case command == futexLockPI, command == futexWait && expected&futexWaiters != 0 && expected&futexOwner != muslBusy:
 		// Robust and priority-inheriting mutexes, and musl's checked ones, keep the owner in the futex.
 		word := uint32(p.int32(addr))
 		_, alive := threads[int64(word&futexOwner)]
-		return wait{addr, int64(word & futexOwner)}, alive && (command == futexLockPI || word == expected)
+		return wait{mutex: addr, owner: int64(word & futexOwner)}, alive && (command == futexLockPI || word == expected)
+	default:
+		return wait{}, false
+	}
+	if int32(addr) != interrupted {
+		return lockAt(addr, op, threads)
+	}
+	// On ARM the result has replaced the address, which glibc keeps in a register to try again.
+	var waits []wait
+	for reg := range p.Arch.Names {
+		value, _ := regs.Get(cpu.Reg(reg))
+		if w, ok := lockAt(cpu.Addr(value), op, threads); ok && !slices.Contains(waits, w) {
+			waits = append(waits, w)
+		}
+	}
+	if len(waits) != 1 {
+		return wait{}, false
+	}
+	return waits[0], true
+}
+
+// glibcReadWrite finds the pthread_rwlock_t around a futex. It starts with six ints: its
+// state, a count, a futex for readers, one for writers, and two that are unused.
+func (p *process) glibcReadWrite(futex cpu.Addr, _ uint32, threads map[int64]int) (wait, bool) {
+	const writePhaseAndLocked, held, awaited = 3, 1, 2
+	writerAt := cpu.Addr(24)
+	if p.Arch.WordSize == 4 {
+		writerAt = 28
+	}
+	for _, lock := range [...]cpu.Addr{futex - 8, futex - 12} {
+		owner, readers, writers := p.int32(lock+writerAt), p.int32(lock+8), p.int32(lock+12)
+		if _, alive := threads[owner]; alive && p.int32(lock)&writePhaseAndLocked == writePhaseAndLocked &&
+			readers&^awaited == held && writers&^awaited == held && p.int32(lock+16)|p.int32(lock+20) == 0 {
+			return wait{mutex: lock, owner: owner, readWrite: true}, true
+		}
 	}
 	return wait{}, false
 }
@@ -106,7 +134,7 @@ func (p *process) glibcMutex(addr cpu.Addr, op uint32, threads map[int64]int) (w
 		users, kind = kind, users
 	}
 	_, alive := threads[owner]
-	return wait{addr, owner}, p.int32(addr) == contended && kind&^kindBits == 0 && users > 0 && users <= int64(len(threads))+1 &&
+	return wait{mutex: addr, owner: owner}, p.int32(addr) == contended && kind&^kindBits == 0 && users > 0 && users <= int64(len(threads))+1 &&
 		(alive || op&futexPrivate != 0 && owner > 0 && owner < maxThreadID)
 }
 
@@ -138,7 +166,7 @@ func (p *process) mutexWaits() []report.Finding {
 			if len(cycle) == 1 {
 				holder = "that same thread"
 			}
-			steps = append(steps, fmt.Sprintf("%s waits for %s, held by %s", p.threadName(i), p.mutexName(waits[i].mutex), holder))
+			steps = append(steps, fmt.Sprintf("%s waits for %s, held by %s", p.threadName(i), p.lockName(waits[i]), holder))
 			delete(waits, i)
 		}
 		findings = append(findings, found(report.Deadlock, "There is a deadlock: %s.", list(steps, "; "))...)
@@ -183,7 +211,7 @@ func (p *process) plainWaits(waits map[int]wait, threads map[int64]int) []report
 		if i, alive := threads[w.owner]; alive {
 			kind, holder = report.MutexWait, p.threadName(i)
 		}
-		findings = append(findings, found(kind, "The %s is held by %s and awaited by %s.", p.mutexName(w.mutex), holder, list(waiters[w], ", "))...)
+		findings = append(findings, found(kind, "The %s is held by %s and awaited by %s.", p.lockName(w), holder, list(waiters[w], ", "))...)
 	}
 	return findings
 }
@@ -192,11 +220,16 @@ func (p *process) threadName(i int) string {
 	return fmt.Sprintf("thread %d (LWP %d)", i+1, p.Threads[i].ID)
 }
 
-func (p *process) mutexName(addr cpu.Addr) string {
-	if name := p.symbolAt(addr); name != "" {
-		return fmt.Sprintf("mutex %v <%s>", report.Addr(addr), mangle.Demangle(name))
+func (p *process) lockName(w wait) string {
+	name := "mutex "
+	if w.readWrite {
+		name = "read-write lock "
 	}
-	return "mutex " + report.Addr(addr).String()
+	name += report.Addr(w.mutex).String()
+	if symbol := p.symbolAt(w.mutex); symbol != "" {
+		name += " <" + mangle.Demangle(symbol) + ">"
+	}
+	return name
 }
 
 func list(items []string, separator string) string {

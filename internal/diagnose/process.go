@@ -27,6 +27,8 @@ type process struct {
 	// were unwound, and as the report has them.
 	top   []unwind.Frame
 	named []report.Frame
+	// threadPointer is the crashed thread's, or 0.
+	threadPointer cpu.Addr
 }
 
 // FromProcess draws findings from a dump, the stack of each of its threads,
@@ -34,7 +36,7 @@ type process struct {
 func FromProcess(d *dump.Process, modules *module.Set, stacks []unwind.Stack, r *report.Report) []report.Finding {
 	p := &process{Process: d, modules: modules, reader: cpu.NewReader(d.Arch, modules), stacks: stacks, named: crashedFrames(r)}
 	if i := slices.IndexFunc(d.Threads, func(t dump.Thread) bool { return t.Crashed }); i >= 0 {
-		p.top = topOf(stacks[i])
+		p.top, p.threadPointer = topOf(stacks[i]), d.Threads[i].Pointer
 	}
 	if d.Foreign {
 		return append(fromFault(d.Fault, p.named), fromCalls(p.named)...)

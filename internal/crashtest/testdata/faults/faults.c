@@ -45,6 +45,13 @@ static void *cross(void *first) {
   pthread_mutex_lock(first == &ledger ? &vault : &ledger);
   return NULL;
 }
+static pthread_rwlock_t prices = PTHREAD_RWLOCK_INITIALIZER, rates = PTHREAD_RWLOCK_INITIALIZER;
+static void *cross_read_write(void *first) {
+  pthread_rwlock_wrlock(first);
+  pthread_barrier_wait(&both);
+  first == &prices ? pthread_rwlock_rdlock(&rates) : pthread_rwlock_wrlock(&prices);
+  return NULL;
+}
 static void *take(void *mutex) { pthread_mutex_lock(mutex); return NULL; }
 static void *await_condition(void *mutex) { take(mutex); pthread_cond_wait(&never, mutex); return NULL; }
 static void *await_semaphore(void *unused) { sem_wait(&empty); return NULL; }
@@ -105,6 +112,12 @@ int main(int argc, char **argv) {
   ON("deadlock") deadlock(SIGABRT, PTHREAD_PRIO_NONE);
   ON("inheriting") deadlock(SIGABRT, PTHREAD_PRIO_INHERIT);
   ON("snapshot") deadlock(SIGSTOP, PTHREAD_PRIO_NONE);
+  ON("read-write") {
+    signal_later(SIGABRT);
+    pthread_barrier_init(&both, NULL, 2);
+    start(cross_read_write, &rates);
+    cross_read_write(&prices);
+  }
   ON("relock") { signal_later(SIGABRT); take(&vault); take(&vault); }
   ON("wait") { take(&vault); start(take, &vault); }
   ON("abandoned") { pthread_join(start(take, &vault), NULL); start(take, &vault); }
