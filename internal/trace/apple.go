@@ -126,6 +126,8 @@ func (t *Trace) appleFrame(line string) {
 		f.Function = name
 	}
 	t.add(f)
+	number, _, _ := cutNumber(line)
+	t.numbered(number)
 }
 
 func isAppleImage(line string) bool {

@@ -190,6 +190,7 @@ func TestLinesBrokenAtATerminalsEdge(t *testing.T) {
 func TestSkippedFramesKeepTheirNumbers(t *testing.T) {
 	for _, form := range []string{
 		"#%d  0x1%[1]d in f () at a.c:1\n", "  frame #%d: 0x1%[1]d a`f at a.c:1\n", "    #%d 0x1%[1]d in f /a.c:1:2\n", "#%d  0x000000000000001%[1]d f (a + 0x10)\n",
+		"%d   a  0x1%[1]d f + 4\n",
 	} {
 		var out strings.Builder
 		text := fmt.Sprintf(form, 0) + "...\n" + fmt.Sprintf(form, 7) + fmt.Sprintf(form, 8)

@@ -382,6 +382,7 @@ func TestRarerSpellings(t *testing.T) {
 			"Linux kernel\n*[] send@b.c:2 ?lock@c.c:4 entry;"},
 		{"Call Trace:\n[c992fb80] [c16651c0] f+0x80/0xac (unreliable)\n[c992fba0] [c04e0420] g+0xdc/0x504 [m]\n", "Linux kernel\n*[] f g@m;"},
 		{"Call Trace:\n [<ffffffffc02a001a>] 0xffffffffc02a001a\n [<ffffffffc02a103f>] f+0x17f/0x270\n", "Linux kernel\n*[]  f;"},
+		{"    #0 0x10 in main C:\\a b/x.cpp:5\n", "sanitizers\n*[] main@x.cpp:5;"},
 		{lldb(2) + "(lldb) bt all\n" + lldb(1) + lldb(2), "lldb\n[] f2@a g@a;\nlldb\n[] f1@a g@a;\n[] f2@a g@a;"},
 	} {
 		if diff := cmp.Diff(c.want+"\n", outline(tracesOf(t, c.text))); diff != "" {

@@ -31,8 +31,8 @@ type gdbSession struct {
 	stoppedName              string
 	// selected is the heading for the thread that the "thread" command last chose, or "".
 	selected string
-	// inFrame is set while variables may follow.
-	inFrame bool
+	// inFrame is the frame whose variables may follow, or nil.
+	inFrame *report.Frame
 }
 
 func startsGDB(text string) bool {
@@ -99,7 +99,10 @@ func parseGDB(c *cursor, t *Trace) {
 			gap = maxGDBGap + 1
 		default:
 			c.skip()
-			gap, s.inFrame = gap+1, s.inFrame && c.indent() > 0
+			gap++
+			if c.indent() == 0 {
+				s.inFrame = nil
+			}
 		}
 	}
 	c.rewind(end)
@@ -125,11 +128,13 @@ func (s *gdbSession) read(text string) bool {
 	switch {
 	case isNumbered(text):
 		return s.frame()
-	case s.inFrame && (localName(text) != "" || isWrappedLocal(c)):
-		last.Locals, last.Scoped = append(last.Locals, takeLocal(c)), true
+	case s.inFrame != nil && (localName(text) != "" || isWrappedLocal(c)):
+		s.inFrame.Locals, s.inFrame.Scoped = append(s.inFrame.Locals, takeLocal(c)), true
 		return true
 	case last != nil && hasPrefix(text, "No locals.", "No symbol table info"):
-		last.Scoped = c.take() == "No locals."
+		if c.take() == "No locals." && s.inFrame != nil {
+			s.inFrame.Scoped = true
+		}
 	case isGDBSignal(text):
 		s.signal(c.takeWrapped(startsGDB, func(text string) bool { return !strings.HasSuffix(text, ".") }))
 	case isGDBThread(text):
@@ -168,7 +173,7 @@ func (s *gdbSession) read(text string) bool {
 	default:
 		return false
 	}
-	s.inFrame = false
+	s.inFrame = nil
 	return true
 }
 
@@ -269,10 +274,13 @@ func (s *gdbSession) frame() bool {
 	}
 	f := l.frame(s.Trace)
 	if s.last() != nil && l.number < s.next {
+		if s.fillGap(f, l.number) {
+			return true
+		}
 		// "frame 3" and "up" print a frame again.
 		frames := s.current().Frames
 		if i := len(frames) - (s.next - l.number); l.number > 0 && i >= 0 && frames[i].Line == f.Line && (frames[i].PC == f.PC || !l.hasPC) {
-			s.inFrame = false
+			s.inFrame = nil
 			return true
 		}
 		if s.next = 0; s.selected != "" {
@@ -287,6 +295,23 @@ func (s *gdbSession) frame() bool {
 	}
 	s.add(f)
 	s.numbered(l.number)
-	s.next, s.inFrame = l.number+1, s.last() != nil
+	s.next, s.inFrame = l.number+1, s.last()
+	return true
+}
+
+// fillGap adds a frame whose number was skipped just before the latest, and reports whether it was one.
+// A frame filter, such as GLib's, prints the frames that it folds after the one that stands for them.
+func (s *gdbSession) fillGap(f report.Frame, number int) bool {
+	frames := s.current().Frames
+	n := len(frames) - 1
+	if n < 1 || number <= n-1+frames[n-1].Skipped || number >= n+frames[n].Skipped || s.frames >= maxFrames {
+		return false
+	}
+	f.Skipped = number - n
+	frames[n].Skipped--
+	s.add(f)
+	frames = s.current().Frames
+	frames[n], frames[n+1] = frames[n+1], frames[n]
+	s.inFrame = &frames[n]
 	return true
 }

@@ -26,6 +26,7 @@ func TestGDBAsPasted(t *testing.T) {
 			"gdb SIGSEGV\n*[] f;\ngdb SIGBUS\n*[] g;"},
 		{"#0  0x10 in  () at /lib/a.so.6\n#1  0x20 in A::f(int) ()\n    at /lib/b.so\n#2  0x30 in  ()\n#3  0x40 in main ()", "gdb\n[] @a.so.6 A::f(int)@b.so  main;"},
 		{"#0  f (n=1) at a.c:3 crashes here\n#1  0x20 in g () at a.c:9", "gdb\n[] f@a.c:3 g@a.c:9;"},
+		{"#0  0x10 in f ()\n#3  0x40 in <emit> ()\n    #1  0x20 in g ()\n    #2  0x30 in h ()\n#4  0x50 in main ()", "gdb\n[] f g h <emit> main;"},
 		{"#0  f (n=1) at /src/a\n#1  0x20 in g () at a.c:9", "gdb\n[] f g@a.c:9;"},
 	} {
 		if diff := cmp.Diff(c.want+"\n", outline(tracesOf(t, c.text))); diff != "" {

@@ -148,8 +148,11 @@ func (t *Trace) sanitizerFrame(line string) {
 	text, _ = t.cutModule(&f, strings.TrimSuffix(text, "(<unknown module>)"))
 	text = strings.TrimPrefix(strings.TrimSpace(text), "in ")
 	cut := strings.LastIndexByte(text, ' ')
-	if path := strings.Index(text, " /"); path >= 0 { // it may hold spaces
+	// A path may hold spaces.
+	if path := strings.Index(text, " /"); path >= 0 {
 		cut = path
+	} else if drive := strings.Index(text, `:\`) - len(" C"); drive >= 0 && text[drive] == ' ' {
+		cut = drive
 	}
 	switch source := text[cut+1:]; {
 	case setSource(&f, source), hasPrefix(source, "<null>", "??"):
