@@ -4,7 +4,6 @@ import (
 	"cmp"
 	stdelf "debug/elf"
 	"encoding/binary"
-	"slices"
 	"strings"
 
 	"github.com/btfull/btfull/internal/dump"
@@ -73,15 +72,15 @@ func (p *process) exception() []report.Finding {
 // heapPointers returns the words near an address, upwards or downwards from it, that may point at an exception.
 func (p *process) heapPointers(from cpu.Addr, step int) []cpu.Addr {
 	var pointers []cpu.Addr
-	region := p.Memory.Region(from)
+	region, seen := p.Memory.Region(from), map[cpu.Addr]bool{}
 	for n := 0; n < exceptionReach/p.Arch.WordSize && len(pointers) < maxCandidates; n++ {
 		at := from + p.Arch.Words(n*step)
 		if region == nil || at < region.Start || at >= region.End {
 			break
 		}
 		to := p.word(at, 0)
-		if to%8 == 0 && p.writable(to) && to-from >= exceptionReach && p.modules.At(to) == nil && !slices.Contains(pointers, to) {
-			pointers = append(pointers, to)
+		if to%8 == 0 && p.writable(to) && to-from >= exceptionReach && p.modules.At(to) == nil && !seen[to] {
+			seen[to], pointers = true, append(pointers, to)
 		}
 	}
 	return pointers

@@ -185,9 +185,8 @@ func isPlain(text string) bool {
 // withoutControls drops colour and other terminal sequences, and a web page's no-break spaces and curly quotes.
 func withoutControls(text string) string {
 	if !strings.ContainsAny(text, `"'`) { // else the curly ones are the program's own
-		for _, pair := range [...][2]string{{"‘", "'"}, {"’", "'"}, {"“", `"`}, {"”", `"`}} {
-			text = strings.ReplaceAll(text, pair[0], pair[1])
-		}
+		text = strings.ReplaceAll(strings.ReplaceAll(text, "‘", "'"), "’", "'")
+		text = strings.ReplaceAll(strings.ReplaceAll(text, "“", `"`), "”", `"`)
 	}
 	text = strings.ReplaceAll(strings.ReplaceAll(text, "\u00a0", " "), "\r\n", "\n")
 	out := make([]byte, 0, len(text))

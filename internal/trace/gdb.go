@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/btfull/btfull/internal/dump"
 	"github.com/btfull/btfull/internal/report"
 )
 
@@ -229,10 +230,10 @@ func (s *gdbSession) signal(text string) {
 	name, description, _ := strings.Cut(rest, ", ")
 	description = description[:span(description, func(b byte) bool { return isLetter(b) || strings.IndexByte(" /-", b) >= 0 })]
 	name = name[:span(name, func(b byte) bool { return isDigit(b) || 'A' <= b && b <= 'Z' || b == '_' })]
-	// Before version 7.6, gdb gave a core's signal by number.
-	s.Fault = &report.Fault{Description: description, Name: cmp.Or(map[string]string{
-		"3": "SIGQUIT", "4": "SIGILL", "5": "SIGTRAP", "6": "SIGABRT", "7": "SIGBUS", "8": "SIGFPE", "11": "SIGSEGV",
-	}[name], name, "signal")}
+	if number, _, ok := cutNumber(name); ok { // a core's signal, before gdb 7.6
+		name = (&dump.Signal{Number: number}).Fault().Name
+	}
+	s.Fault = &report.Fault{Description: description, Name: cmp.Or(name, "signal")}
 	if s.currentNumber > 0 {
 		s.stoppedName = between(text, `"`, `"`)
 	}

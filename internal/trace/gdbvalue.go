@@ -51,8 +51,7 @@ func parseValue(name, text string) report.Value {
 
 // parseArguments reads what stands between the parentheses of a frame's line.
 func parseArguments(text string) []report.Value {
-	var room [8]report.Value // so that most lists are allocated once
-	args := room[:0]
+	var args []report.Value
 	for r := (valueReader{strings.TrimSpace(text)}); r.rest != ""; {
 		name := argumentName(r.rest)
 		if name == "" { // the comma was a part of the last value
@@ -69,7 +68,7 @@ func parseArguments(text string) []report.Value {
 		}
 		args, r.rest = append(args, v), trimLeft(strings.TrimPrefix(r.rest, ","))
 	}
-	return append([]report.Value(nil), args...)
+	return args
 }
 
 func isNameByte(b byte) bool {

@@ -46,7 +46,7 @@ func kernelFrame(text string) (f report.Frame, module string, ok bool) {
 	}
 	if strings.HasPrefix(rest, "(") && !strings.ContainsAny(symbol, "+:") {
 		places, module, _ := cutLast(rest[1:], ")")
-		for place := range strings.SplitSeq(places, " ") {
+		for _, place := range strings.Fields(places) {
 			ok = setSource(&f, place) || strings.HasSuffix(place, ":?") || ok
 		}
 		f.Function = symbol

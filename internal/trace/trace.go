@@ -168,8 +168,9 @@ func (t *Trace) thread(thread report.Thread) *report.Thread {
 		thread.Number = len(t.Threads) + 1
 	}
 	if t.last() != nil {
-		frames := &t.current().Frames
-		t.room, *frames = (*frames)[len(*frames):], slices.Clip(*frames)
+		latest := t.current()
+		n := len(latest.Frames)
+		t.room, latest.Frames = latest.Frames[n:], latest.Frames[:n:n]
 	}
 	t.Threads = append(t.Threads, thread)
 	return &t.Threads[len(t.Threads)-1]
@@ -198,8 +199,8 @@ func (t *Trace) add(f report.Frame) {
 	if thread.Frames == nil {
 		thread.Frames, t.room = t.room, nil
 	}
-	if len(thread.Frames) == cap(thread.Frames) {
-		thread.Frames = slices.Grow(thread.Frames, min(t.frames, framesAtOnce))
+	if n := len(thread.Frames); n == cap(thread.Frames) {
+		thread.Frames = append(thread.Frames, make([]report.Frame, min(t.frames, framesAtOnce))...)[:n]
 	}
 	thread.Frames = append(thread.Frames, f)
 }

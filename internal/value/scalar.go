@@ -1,7 +1,6 @@
 package value
 
 import (
-	"cmp"
 	stddwarf "debug/dwarf"
 	"encoding/binary"
 	"fmt"
@@ -32,9 +31,12 @@ func (l *Loader) scalarText(v Value) (string, error) {
 	case Float:
 		return floatText(v, t.Size())
 	case Complex:
-		re, reErr := floatText(v, t.Size()/2)
+		re, err := floatText(v, t.Size()/2)
+		if err != nil {
+			return "", err
+		}
 		im, err := floatText(v.At(t.Size()/2, t), t.Size()/2)
-		return re + " + " + im + "i", cmp.Or(reErr, err)
+		return re + " + " + im + "i", err
 	case Enum:
 		n, err := v.Int()
 		return t.enumText(n), err

@@ -127,9 +127,9 @@ func (r *reader) memoryInfo() (regions []dump.Region) {
 		entry.Skip(16) // how it was first allocated
 		region.End = region.Start + cpu.Addr(entry.U64())
 		state, protection := entry.U32(), entry.U32()
-		for flag, mask := range map[stdelf.ProgFlag]uint32{stdelf.PF_R: 0xff &^ noAccess, stdelf.PF_W: writable, stdelf.PF_X: executable} {
+		for i, mask := range [...]uint32{executable, writable, 0xff &^ noAccess} { // PF_X, PF_W, PF_R
 			if protection&mask != 0 {
-				region.Access |= flag
+				region.Access |= 1 << i
 			}
 		}
 		if state == committed {
