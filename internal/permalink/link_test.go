@@ -62,7 +62,7 @@ func TestALinkHoldsAllThatIsShared(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		var r report.Report
 		var view report.View
-		texts := rapid.SampledFrom([]string{"", "main", "00ff", "ABC", "é\n<", "\xff"})
+		texts := rapid.SampledFrom([]string{"", "main", "00ff", "/rustc/1", "ABC", "é\n<", "\xff"})
 		draw := func(path string, v reflect.Value) {
 			switch {
 			case v.Kind() == reflect.String:

@@ -69,7 +69,7 @@ func (c *coder) frame(f *report.Frame) {
 	pc := relativeTo(f.PC, c.stacks.expectedPC(f))
 	c.record(text(c, &f.Function), text(c, &f.File), number(c, &f.Line), text(c, &f.Module), number(c, &f.Offset),
 		text(c, &f.Trust), pc.field(c), flag(&f.Inline), flag(&f.HideAddress), flag(&f.Signal), flag(&f.Scoped),
-		number(c, &f.Column), text(c, &f.Kind), flag(&f.Internal), number(c, &f.Skipped))
+		number(c, &f.Column), text(c, &f.Kind), flag(&f.Internal), number(c, &f.Skipped), text(c, &f.Dir))
 	settle(c, &f.PC, c.stacks.expectedPC(f), pc)
 }
 

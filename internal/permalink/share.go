@@ -100,7 +100,7 @@ func (s *sharer) thread(t *report.Thread) report.Thread {
 		f := &t.Frames[i]
 		lost = f.Module == "" && f.Function == "" && (lost && f.PC != 0 || isData(t, i))
 		shared.Frames[i] = report.Frame{
-			PC: f.PC, Function: s.homes.scrub(f.Function), File: s.homes.scrubFile(f.Dir, f.File), Line: f.Line,
+			PC: f.PC, Function: s.homes.scrub(f.Function), File: s.homes.scrubFile(f.Dir, f.File), Dir: s.homes.scrub(f.LibraryDir()), Line: f.Line,
 			Module: s.homes.scrub(f.Module), Inline: f.Inline, Trust: f.Trust, Offset: f.Offset,
 			HideAddress: f.HideAddress, Signal: f.Signal, Scoped: f.Scoped, Column: f.Column, Kind: f.Kind, Internal: f.Internal, Skipped: f.Skipped,
 		}

@@ -64,6 +64,9 @@ func (o OwnCode) Module(name string) bool { return o.modules[name] }
 
 // Frame reports whether f is in the program's own code.
 func (o OwnCode) Frame(f *Frame) bool {
+	if isDependency(f.File) || isDependency(f.Dir) {
+		return false
+	}
 	if strings.HasPrefix(f.Kind, "JavaScript") && f.File != "" {
 		return !strings.HasPrefix(f.File, "node:") // whatever its name: abort is only special in C
 	}
@@ -94,8 +97,7 @@ func (m *Module) isSystem() bool {
 func isSystemSource(f *Frame) bool {
 	return hasAnyPrefix(f.Function, "__", "_int_", "malloc_printerr", "core::", "alloc::") ||
 		hasAnyPrefix(f.File, "./malloc/", "./nptl/", "./stdlib/", "./assert/", "./libio/", "../csu/", "/usr/local/Cellar/go/", "node:") ||
-		slices.ContainsFunc([]string{"/libsanitizer/", "/compiler-rt/", "/glibc-", "vg_replace_", "/golang.org/toolchain@"},
-			func(part string) bool { return strings.Contains(f.File, part) })
+		containsAny(f.File, "/libsanitizer/", "/compiler-rt/", "/glibc-", "vg_replace_", "/golang.org/toolchain@")
 }
 
 // androidApps is where Android installs apps, whose libraries are stripped.
@@ -121,8 +123,36 @@ func (f *Frame) IsRuntime() bool {
 	return f.Signal || f.Internal || isRuntimeLibrary(f.Module) ||
 		hasAnyPrefix(f.Function, "std::", "runtime.", "stg_", "__gnu_cxx::", "__cxa", "__cxx", "__libc_", "__GI_",
 			"__pthread_", "__futex_", "__assert_", "__clone", "__kernel_") ||
-		hasAnyPrefix(f.File, "/usr/include/", "/usr/lib/", "/usr/local/go/src/", "/rustc/", "../sysdeps/") ||
-		strings.Contains(f.File, "/include/c++/")
+		hasAnyPrefix(f.File, "/usr/include/", "/usr/lib/", "/usr/local/go/src/", rustLibrary, "../sysdeps/") ||
+		strings.Contains(f.File, "/include/c++/") || strings.HasPrefix(f.Dir, rustLibrary) || isGoLibrary(f)
+}
+
+const rustLibrary = "/rustc/"
+
+// isGoLibrary goes by the package, as the standard library may be installed anywhere, or have its paths trimmed.
+func isGoLibrary(f *Frame) bool {
+	const roots = " archive bufio bytes compress container context crypto database encoding errors fmt hash html internal io iter" +
+		" log maps math mime net os path reflect regexp runtime slices sort strconv strings sync syscall testing text time unicode "
+	end := strings.IndexAny(f.Function, "./")
+	return end > 0 && strings.HasSuffix(f.File, ".go") && strings.Contains(roots, " "+f.Function[:end]+" ")
+}
+
+// isDependency reports whether a path is one where Cargo, Go or npm keeps other people's code.
+func isDependency(source string) bool {
+	return containsAny(source, "cargo/registry/", "cargo/git/checkouts/", "/rust/deps/", "/node_modules/") ||
+		strings.HasSuffix(source, ".go") && strings.Contains(source, "@v")
+}
+
+// LibraryDir returns Dir if that says that the frame is not the program's own code.
+func (f *Frame) LibraryDir() string {
+	if strings.HasPrefix(f.Dir, rustLibrary) || isDependency(f.Dir) {
+		return f.Dir
+	}
+	return ""
+}
+
+func containsAny(text string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }
 
 func hasAnyPrefix(text string, prefixes ...string) bool {

@@ -28,3 +28,30 @@ func TestOwnCode(t *testing.T) {
 		}
 	}
 }
+
+func TestLibrariesInTheExecutableAreNotOwnCode(t *testing.T) {
+	for _, test := range []struct {
+		function, dir, file string
+		own                 bool
+	}{
+		{"panic_abort::__rust_start_panic", "/rustc/5980", "library/panic_abort/src/lib.rs", false},
+		{"tokio::runtime::park", "/home/ana/.cargo/registry/src/index/tokio-1.24.2", "src/runtime/park.rs", false},
+		{"syn::visit", "", "/usr/share/cargo/registry/syn-1.0.107/src/visit.rs", false},
+		{"indexer::main", "/home/ana/indexer", "src/main.rs", true},
+		{"net/http.(*conn).serve", "", "net/http/server.go", false},
+		{"sync.(*Mutex).Lock", "", "/opt/go/src/sync/mutex.go", false},
+		{"example.org/mux.(*Router).Serve", "", "example.org/mux@v1.8.1/mux.go", false},
+		{"shop/internal/log.Print", "", "shop/internal/log/log.go", true},
+		{"main.main", "", "/home/ana/shop/main.go", true},
+		{"handle", "", "/srv/app/node_modules/express/lib/layer.js", false},
+		{"time.part.0", "", "clock.c", true},
+	} {
+		f := Frame{Function: test.function, Module: "app", Dir: test.dir, File: test.file}
+		r := Report{Modules: []Module{{Name: "app", Path: "/srv/app", Main: true}}, Threads: []Thread{{Frames: []Frame{f}}}}
+		live := r.OwnCode().Frame(&f)
+		f.Dir = f.LibraryDir()
+		if shared := r.OwnCode().Frame(&f); live != test.own || shared != test.own {
+			t.Errorf("%s is own code: %v, and in a link: %v", test.function, live, shared)
+		}
+	}
+}
