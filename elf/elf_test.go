@@ -122,6 +122,29 @@ func TestNoSectionHeaders(t *testing.T) {
 	}
 }
 
+func TestLabelsOutsideMemoryNameNoCode(t *testing.T) {
+	// gcc's link-time optimisation leaves such a label in .debug_info for each source file.
+	source := filepath.Join(t.TempDir(), "label.s")
+	if err := os.WriteFile(source, []byte(".section .notes,\"\"\nlabel: .zero 0x1000\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	symbols, _ := open(t, read(t, library(t, "x86_64-linux-gnu", "-xassembler", source))).Symbols()
+	if found, ok := symbols.Lookup(0x10); ok {
+		t.Errorf("found %+v", found)
+	}
+}
+
+func TestExports(t *testing.T) {
+	// The linker stores the name "first" as the end of the longer one.
+	crashtest.Need(t, "ld.bfd")
+	f := open(t, read(t, library(t, "x86_64-linux-gnu", "-fuse-ld=bfd", "-Dsecond=not_first", "-Wl,-u,imported")))
+	for name, want := range map[string]bool{"first": true, "not_first": true, "irst": false, "imported": false} {
+		if f.Exports(name) != want {
+			t.Errorf("%s is exported: %t", name, !want)
+		}
+	}
+}
+
 func TestOtherSectionCompressions(t *testing.T) {
 	crashtest.Need(t, "objcopy")
 	plain := library(t, "x86_64-linux-gnu")

@@ -10,6 +10,23 @@ import (
 // maxHashChain is far above the few symbols that share a bucket.
 const maxHashChain = 256
 
+// Exports reports whether other modules can find a symbol of this one by name.
+func (f *File) Exports(name string) bool {
+	entries, names := f.dynamicSymbols()
+	if entries == nil {
+		return false
+	}
+	raw, _ := blob.Read(entries, 0, entries.Size())
+	text, _ := blob.Read(names, 0, names.Size())
+	wanted := []byte(name + "\x00")
+	for _, s := range f.decodeSymbols(raw) {
+		if bytes.HasPrefix(text[min(int(s.name), len(text)):], wanted) {
+			return true
+		}
+	}
+	return false
+}
+
 // MayExport reports whether the GNU hash table has a symbol with the hash of
 // name. It reads a few words, where a symbol table may take megabytes.
 func (f *File) MayExport(name string) bool {

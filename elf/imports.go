@@ -1,22 +1,11 @@
 package elf
 
 import (
-	"bytes"
 	"debug/elf"
 
 	"github.com/btfull/btfull/internal/blob"
 	"github.com/btfull/btfull/internal/cursor"
 )
-
-// Exports reports whether other modules can find a function of this one by name.
-func (f *File) Exports(name string) bool {
-	_, names := f.dynamicSymbols()
-	if names == nil {
-		return false
-	}
-	raw, _ := blob.Read(names, 0, names.Size())
-	return bytes.Contains(raw, []byte("\x00"+name+"\x00"))
-}
 
 // ImportAt returns the name of the symbol whose address the loader writes to a
 // slot of the global offset table, or "".

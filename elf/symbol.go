@@ -213,7 +213,9 @@ func (t *Symbols) inSection(s symbol, addr Addr) bool {
 	if int(s.section) >= len(sections) {
 		return s.addr == addr
 	}
-	return uint64(addr-sections[s.section].Addr) < sections[s.section].Size
+	// A label in a section that is not loaded, as gcc -flto puts in .debug_info, has an offset for an address.
+	section := sections[s.section]
+	return section.Flags&elf.SHF_ALLOC != 0 && uint64(addr-section.Addr) < section.Size
 }
 
 // Named returns the symbol with a name, a global one if there are several.
