@@ -5,9 +5,15 @@ import (
 	"strings"
 )
 
+// maxParsedName bounds the names that are taken apart, which for the worst takes the square of their length.
+const maxParsedName = 64 << 10
+
 // gdbParses reports whether gdb's parser of C++ names accepts name. gdb leaves
 // any other name as the compiler or the demangler wrote it.
 func gdbParses(name string) bool {
+	if len(name) > maxParsedName {
+		return false
+	}
 	for _, unknown := range [...]string{"{", "<>", "<,", ", ,", "<lambda", "<unnamed", "(lambda at", "(unnamed", "[abi:", "decltype", "noexcept", "unsigned __int128", "__int128 unsigned", `operator""`, "operator<=>"} {
 		if strings.Contains(name, unknown) {
 			return false

@@ -25,13 +25,15 @@ type globalKey struct {
 }
 
 // FindType returns the definition of the type with a qualified name, or the zero Entry.
-func (d *Data) FindType(ctx context.Context, name string) Entry {
+func (d *Data) FindType(ctx context.Context, name string) Entry { return d.findType(ctx, name, 0) }
+
+func (d *Data) findType(ctx context.Context, name string, depth int) Entry {
 	if e := d.NearbyType(ctx, name); e.Valid() {
 		return e
 	}
 	// The index leaves out what is inside classes, which is most of a unit.
-	if scope, inner, ok := splitScope(name); ok && !d.typeNames.namespaces[scope] {
-		for child := range d.FindType(ctx, scope).Children() {
+	if scope, inner, ok := splitScope(name); ok && !d.typeNames.namespaces[scope] && depth < maxScopes {
+		for child := range d.findType(ctx, scope, depth+1).Children() {
 			if isType(child.Tag()) && !child.Own(dwarf.AttrDeclaration).Flag() && child.localName(child.Language()) == inner {
 				return child
 			}

@@ -1,6 +1,7 @@
 package dwarf
 
 import (
+	"cmp"
 	"debug/dwarf"
 	"path"
 	"strings"
@@ -150,10 +151,14 @@ func (t *lineTable) fileName(index uint64) string {
 
 // SourceMD5 returns the checksum that the compiler recorded for f's file, or nil.
 func (f Frame) SourceMD5() []byte {
-	if !f.Entry.Valid() || f.Entry.unit.lines == nil {
+	if !f.Entry.Valid() {
 		return nil
 	}
-	for _, file := range f.Entry.unit.lines.files {
+	lines := cmp.Or(f.Entry.unit.skeleton, f.Entry.unit).lines
+	if lines == nil {
+		return nil
+	}
+	for _, file := range lines.files {
 		if file.resolved && file.name == f.File {
 			return file.md5
 		}

@@ -7,13 +7,17 @@ import (
 	"strings"
 )
 
-// maxTypeSteps bounds the entries visited to spell one signature.
-const maxTypeSteps = 1024
+const (
+	// maxTypeSteps bounds the entries visited to spell one signature.
+	maxTypeSteps = 1024
+	// maxTypeDepth bounds the types built on one another.
+	maxTypeDepth = 64
+)
 
 // speller writes types as gdb does in the name of a function that has no linkage name.
 type speller struct {
-	language Language
-	steps    int
+	language     Language
+	steps, depth int
 }
 
 // parameterList returns a function's parameter types, in brackets, and its qualifier.
@@ -24,7 +28,7 @@ func parameterList(function Entry, language Language) string {
 		if first.Tag() != dwarf.TagFormalParameter {
 			continue
 		}
-		this := unqualified(first.Type())
+		_, this := qualifiers(first.Type())
 		if first.Attr(dwarf.AttrArtificial).Flag() && this.Type().Tag() == dwarf.TagConstType {
 			list += " const"
 		}
@@ -42,11 +46,24 @@ func (e Entry) TypeName(language Language) string {
 	return s.declare(e, "")
 }
 
-func unqualified(t Entry) Entry {
-	for i := 0; i < maxOrigins && (t.Tag() == dwarf.TagConstType || t.Tag() == dwarf.TagVolatileType); i++ {
+// qualifiers returns the type inside a run of qualifiers, and those but restrict, each with a space after it.
+func qualifiers(t Entry) (words string, inner Entry) {
+	var isConst, isVolatile, isAtomic string
+	for range maxTypeDepth {
+		switch t.Tag() {
+		case dwarf.TagConstType:
+			isConst = "const "
+		case dwarf.TagVolatileType:
+			isVolatile = "volatile "
+		case dwarf.TagAtomicType:
+			isAtomic = "_Atomic "
+		case dwarf.TagRestrictType:
+		default:
+			return isConst + isVolatile + isAtomic, t
+		}
 		t = t.Type()
 	}
-	return t
+	return "", t
 }
 
 func (s *speller) parameters(function Entry) string {
@@ -56,7 +73,8 @@ func (s *speller) parameters(function Entry) string {
 		case p.Tag() == dwarf.TagUnspecifiedParameters:
 			types = append(types, "...")
 		case p.Tag() == dwarf.TagFormalParameter && !p.Attr(dwarf.AttrArtificial).Flag():
-			types = append(types, s.declare(unqualified(p.Type()), ""))
+			_, unqualified := qualifiers(p.Type())
+			types = append(types, s.declare(unqualified, ""))
 		}
 		s.steps++
 		if s.steps > maxTypeSteps {
@@ -69,9 +87,16 @@ func (s *speller) parameters(function Entry) string {
 // declare spells t around a declarator such as "*" or "(*)[4]".
 func (s *speller) declare(t Entry, declarator string) string {
 	s.steps++
-	if s.steps > maxTypeSteps {
+	if s.steps > maxTypeSteps || s.depth == maxTypeDepth {
 		return "?"
 	}
+	s.depth++
+	declaration := s.spell(t, declarator)
+	s.depth--
+	return declaration
+}
+
+func (s *speller) spell(t Entry, declarator string) string {
 	grouped := declarator
 	if declarator != "" && declarator[0] != '[' {
 		grouped = "(" + declarator + ")"
@@ -88,17 +113,12 @@ func (s *speller) declare(t Entry, declarator string) string {
 		return s.declare(t.Type(), "&&"+declarator)
 	case dwarf.TagPtrToMemberType:
 		return s.declare(t.Type(), t.Attr(dwarf.AttrContainingType).Entry().qualifiedName(s.language)+"::*"+declarator)
-	case dwarf.TagRestrictType:
-		return s.declare(t.Type(), declarator)
-	case dwarf.TagConstType, dwarf.TagVolatileType:
-		qualifier := "const"
-		if t.Tag() == dwarf.TagVolatileType {
-			qualifier = "volatile"
+	case dwarf.TagConstType, dwarf.TagVolatileType, dwarf.TagAtomicType, dwarf.TagRestrictType:
+		words, inner := qualifiers(t)
+		if words != "" && (inner.Tag() == dwarf.TagPointerType || inner.Tag() == dwarf.TagPtrToMemberType) {
+			return s.declare(inner, strings.TrimRight(" "+words+declarator, " "))
 		}
-		if t.Type().Tag() == dwarf.TagPointerType {
-			return s.declare(t.Type(), strings.TrimRight(" "+qualifier+" "+declarator, " "))
-		}
-		return qualifier + " " + s.declare(t.Type(), declarator)
+		return words + s.declare(inner, declarator)
 	case dwarf.TagSubroutineType:
 		return s.declare(t.Type(), grouped+s.parameters(t))
 	case dwarf.TagArrayType:
