@@ -1,8 +1,6 @@
 package insn
 
 import (
-	"bytes"
-
 	"golang.org/x/arch/x86/x86asm"
 
 	"github.com/btfull/btfull/unwind/cpu"
@@ -16,9 +14,15 @@ func (d Decoder) decodeX86(in *Insn) {
 		const pageSize = 4096
 		raw, err = d.code.Peek(in.Addr, min(maxX86Length, int(pageSize-in.Addr%pageSize)))
 	}
-	if err == nil && bytes.HasPrefix(raw, []byte("\xf3\x0f\x1e")) { // endbr
-		in.Len = 4
-		return
+	if err == nil && len(raw) >= 3 {
+		switch string(raw[:3]) {
+		case "\xf3\x0f\x1e": // endbr
+			in.Len = 4
+			return
+		case "\xc5\xf8\x77", "\xc5\xfc\x77": // vzeroupper and vzeroall, in which x86asm takes the next byte for an operand
+			in.Len = 3
+			return
+		}
 	}
 	x, decodeErr := x86asm.Decode(raw, 8*d.code.WordSize)
 	in.Len = max(x.Len, 1)
