@@ -55,6 +55,9 @@ func EHFrame(f *elf.File) *Table {
 		t.data, _ = s.Data()
 		t.addr = s.Addr
 	}
+	if sections, _ := f.Sections(); t.data == nil && len(sections) == 0 {
+		t.search()
+	}
 	if t.data == nil {
 		return nil
 	}
