@@ -88,7 +88,10 @@ func (w *Walker) Walk(ctx context.Context, regs cpu.Regs) (Stack, error) {
 			before = at
 		}
 		callee := state.LookupPC()
-		if state, ok = w.Arch.StateOf(&step.Caller, step.Interrupted); !ok || state.PC == 0 && !state.Exact {
+		if state, ok = w.Arch.StateOf(&step.Caller, step.Interrupted); !ok {
+			return Stack{frames, NoRule}, nil
+		}
+		if state.PC == 0 && !state.Exact {
 			return Stack{frames, Outermost}, nil
 		}
 		state.Callee = callee
