@@ -20,6 +20,8 @@ const (
 type Analyser struct {
 	Arch    *cpu.Arch
 	Decoder insn.Decoder
+	// Proceed, if set, is asked before each instruction, and ends the analysis when it says no.
+	Proceed func() bool
 }
 
 // explore yields each instruction that can be reached from start, with the
@@ -33,7 +35,7 @@ func (a Analyser) explore(start cpu.Addr, thumb bool, budget int, cases bool) it
 			for !seen[m.pc] {
 				seen[m.pc] = true
 				in := a.Decoder.At(m.pc, thumb)
-				if len(seen) > budget || !yield(&m, &in) {
+				if len(seen) > budget || a.Proceed != nil && !a.Proceed() || !yield(&m, &in) {
 					return
 				}
 				m.run(a.Arch, &in)

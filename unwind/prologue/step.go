@@ -28,7 +28,7 @@ type Stepper struct {
 
 // NewStepper returns a stepper for a process.
 func NewStepper(arch *cpu.Arch, memory cpu.Memory, code Code) *Stepper {
-	return &Stepper{Analyser{arch, insn.NewDecoder(arch, memory)}, cpu.NewReader(arch, memory), code, map[cpu.Site][]*cfi.Row{}}
+	return &Stepper{Analyser{Arch: arch, Decoder: insn.NewDecoder(arch, memory)}, cpu.NewReader(arch, memory), code, map[cpu.Site][]*cfi.Row{}}
 }
 
 // Step implements [cpu.Stepper].

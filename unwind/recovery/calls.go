@@ -127,7 +127,7 @@ func (s *Stepper) Called(ret cpu.Addr) (Import, bool) {
 	if r == nil {
 		r = s.reachOf(uint64(ret))
 	}
-	if r == nil || r.anywhere || len(r.imports) != 1 {
+	if r == nil || r.anywhere || len(r.imports) != 1 || !s.spend(0) {
 		return Import{}, false
 	}
 	return r.imports[0], true

@@ -63,7 +63,19 @@ func (s *Stepper) try(frame *cpu.State, word uint64, slot cpu.Addr) *candidate {
 		return nil
 	}
 	r := s.reachOf(word)
-	if r == nil || !s.entersGap(r, frame, pc, slot) {
+	if r == nil {
+		return nil
+	}
+	gap := s.process.ModuleAt(frame.LookupPC())
+	if gap == s.process.ModuleAt(pc-1) {
+		return s.tryCaller(frame, r, slot)
+	}
+	entersGap := r.anywhere
+	for _, called := range r.imports {
+		target := s.process.ModuleAt(called.Addr)
+		entersGap = entersGap || target == nil || target == gap
+	}
+	if !entersGap {
 		return nil
 	}
 	if s.process.ModuleAt(pc-1).isEntry(pc-1) && !slices.ContainsFunc(r.imports, func(i Import) bool { return strings.Contains(i.Name, "libc_") }) {
@@ -84,26 +96,27 @@ func (s *Stepper) try(frame *cpu.State, word uint64, slot cpu.Addr) *candidate {
 	return nil
 }
 
-// entersGap reports whether a call from pc can lead to the code that the search began in.
-func (s *Stepper) entersGap(r *reach, frame *cpu.State, pc, slot cpu.Addr) bool {
-	gap := s.process.ModuleAt(frame.LookupPC())
-	if gap != s.process.ModuleAt(pc-1) {
-		return r.anywhere || slices.ContainsFunc(r.imports, func(i Import) bool {
-			target := s.process.ModuleAt(i.Addr)
-			return target == nil || target == gap
-		})
-	}
-	// Within a stripped module, the callee's own prologue must put its return address here.
-	sp, _ := frame.Regs.Get(s.stack.SP)
-	return slices.ContainsFunc(r.places, func(entry cpu.Addr) bool {
+// tryCaller is for a gap within a stripped module. A call made the frame if the
+// code from its target reaches the frame's PC, and on the way saves the return address in slot.
+func (s *Stepper) tryCaller(frame *cpu.State, r *reach, slot cpu.Addr) *candidate {
+	for _, entry := range r.places {
 		if frame.PC-entry >= maxFunctionSize {
-			return false
+			continue
 		}
+		var step cpu.Step
 		row, reached := s.analyser.AtSite(entry, frame.Site, frame.Thumb)
-		return reached && row != nil && row.CFA.Register == uint64(s.stack.SP) && slices.ContainsFunc(row.Rules, func(rule cfi.Rule) bool {
-			return rule.Column == row.ReturnColumn && cpu.Addr(sp+uint64(row.CFA.Offset+rule.Offset)) == slot
-		})
-	})
+		if !reached || row == nil || row.Apply(s.stack, 0, frame, &step) != nil || !slices.ContainsFunc(row.Rules, func(rule cfi.Rule) bool {
+			return rule.Column == row.ReturnColumn && step.CFA+cpu.Addr(rule.Offset) == slot
+		}) {
+			continue
+		}
+		caller, _ := s.stack.StateOf(&step.Caller, false)
+		// That is proof enough to go on to the next function that has no rule, such as one that never returns.
+		if c := s.verify(caller); c.holds || c.noRule {
+			return &candidate{regs: step.Caller, slot: slot, reach: r, chain: c}
+		}
+	}
+	return nil
 }
 
 // callerRegisters returns what a caller's registers may be, if its return address is in slot.

@@ -3,7 +3,7 @@ package recovery
 // Searches nest, and every thread of a dump can point at the same stack. So
 // besides the limit on each loop there is one on all that a Stepper does.
 const (
-	// maxEffort is counted in words of stack, of which a step is worth stepEffort.
+	// maxEffort is counted in words of stack, of which a step or an instruction is worth stepEffort.
 	maxEffort  = 1 << 29
 	stepEffort = 32
 	// pauseEffort is the effort between two calls of Interrupt.

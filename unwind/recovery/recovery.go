@@ -73,12 +73,14 @@ type crossing struct {
 
 // NewStepper returns a stepper that checks its guesses with the known steppers.
 func NewStepper(arch *cpu.Arch, memory cpu.Memory, process Process, known ...cpu.Stepper) *Stepper {
-	return &Stepper{
+	s := &Stepper{
 		process: process, stack: cpu.NewReader(arch, memory), known: known,
 		analyser: prologue.Analyser{Arch: arch, Decoder: insn.NewDecoder(arch, memory)},
 		reaches:  map[uint64]*reach{}, layouts: map[cpu.Site]*layout{}, callbacks: map[cpu.Addr]bool{},
 		spans: map[cpu.Addr]*frameSizes{},
 	}
+	s.analyser.Proceed = func() bool { return s.spend(stepEffort) }
+	return s
 }
 
 // Step implements [cpu.Stepper].
@@ -90,6 +92,9 @@ func (s *Stepper) Step(frame *cpu.State, step *cpu.Step) error {
 		}
 		if !frame.Exact && s.stepSignalFrame(cpu.Addr(sp), step) {
 			return nil
+		}
+		if m := s.process.ModuleAt(frame.LookupPC()); m != nil && !frame.Exact && m.isEntry(frame.LookupPC()) {
+			return cpu.ErrOutermost // ARM's and musl's have no table that says so
 		}
 		if frame.Exact || len(s.crossed) == maxGaps {
 			s.crossed = nil

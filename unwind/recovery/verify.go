@@ -25,6 +25,8 @@ type chain struct {
 	next *cpu.State
 	// links counts the calls that were checked on the way to next.
 	links int
+	// noRule is set where the chain fails only because no stepper knows the frame at next.
+	noRule bool
 }
 
 // verify unwinds on from a frame. Each return address must follow a call that
@@ -42,7 +44,7 @@ func (s *Stepper) verify(state cpu.State) chain {
 		pc := state.LookupPC()
 		m := s.process.ModuleAt(pc)
 		if m == nil {
-			return chain{true, &state, links}
+			return chain{holds: true, next: &state, links: links}
 		}
 		s.Complete(&state)
 		next, ret, err := s.stepKnown(&state)
@@ -51,6 +53,8 @@ func (s *Stepper) verify(state cpu.State) chain {
 		switch _, toGenerated := s.stepGenerated(&next); {
 		case errors.Is(err, cpu.ErrOutermost) || m.isEntry(pc):
 			return chain{holds: true}
+		case errors.Is(err, cpu.ErrNoRule):
+			return chain{next: &state, links: links, noRule: true}
 		case err != nil || !s.process.IsCode(next.LookupPC()) && !s.process.IsCode(next.PC):
 			return chain{}
 		case toGenerated && (s.process.ModuleAt(next.LookupPC()) == nil || s.reachOf(ret) == nil): // else the call is checked as any other
@@ -61,7 +65,7 @@ func (s *Stepper) verify(state cpu.State) chain {
 			if f.name == "main" || f.name == "main.cold" {
 				return chain{holds: true}
 			}
-			return chain{s.process.IsKernel(pc) || s.mayBeCallback(m, f, &next), &next, links}
+			return chain{holds: s.process.IsKernel(pc) || s.mayBeCallback(m, f, &next), next: &next, links: links}
 		default:
 			if r := s.reachOf(ret); r == nil || !s.leadsInto(r, pc) {
 				return chain{}
