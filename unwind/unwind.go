@@ -88,7 +88,7 @@ func (w *Walker) Walk(ctx context.Context, regs cpu.Regs) (Stack, error) {
 			before = at
 		}
 		callee := state.LookupPC()
-		if state, ok = w.Arch.StateOf(&step.Caller, step.Interrupted); !ok {
+		if state, ok = w.Arch.StateOf(&step.Caller, step.Exact()); !ok {
 			return Stack{frames, NoRule}, nil
 		}
 		if state.PC == 0 && !state.Exact {

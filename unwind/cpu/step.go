@@ -54,7 +54,13 @@ type Step struct {
 	// Interrupted means that the frame stepped from is the kernel's signal
 	// frame, so the caller stands at an exact PC.
 	Interrupted bool
+	// Injected means that no call was made: a runtime stopped the caller at an
+	// instruction, and made that the frame's return address.
+	Injected bool
 }
+
+// Exact reports whether the caller's PC is the instruction that was about to run.
+func (s *Step) Exact() bool { return s.Interrupted || s.Injected }
 
 // What a stepper may say in place of a step.
 var (

@@ -25,8 +25,30 @@ type Stepper struct {
 }
 
 type rule struct {
-	size               uint64
-	top, switchesStack bool
+	// The frame has size bytes, and on a machine with a link register keeps that at SP+link.
+	size, link uint64
+	// mayEnd says that the frame may have no caller, and ends that it has none once it makes a call.
+	mayEnd, ends            bool
+	switchesStack, injected bool
+}
+
+func newRule(arch *cpu.Arch, f *gotab.Function, size int64) *rule {
+	r := &rule{size: uint64(size), mayEnd: f.Top || f.SwitchesStack, switchesStack: f.SwitchesStack}
+	switch f.Name {
+	case "runtime.clone", "runtime.mcall", "runtime.morestack":
+		r.ends = true // what they left may since have run on, in another thread
+	case "runtime.cgocallback":
+		r.switchesStack = false // it makes its frame look the same on both stacks
+	case "runtime.sigpanic", "runtime.asyncPreempt", "runtime.debugCallV2":
+		r.injected = true
+	case "runtime.sigtramp":
+		// Below its link register it pushes r4 to r11, which its table leaves out, and then arguments.
+		if arch.Machine == stdelf.EM_ARM && size > 4 {
+			r.size += 8 * 4
+			r.link = r.size - 4
+		}
+	}
+	return r
 }
 
 // NewStepper returns a stepper for a process.
@@ -42,8 +64,7 @@ func (s *Stepper) ruleFor(pc cpu.Addr) *rule {
 	if table, bias := s.find(pc); table != nil {
 		if f, ok := table.Function(elf.Addr(pc - bias)); ok {
 			if size := f.FrameSize(elf.Addr(pc - bias)); size >= 0 {
-				// These two keep the goroutine's frame pointer while they run on the system stack.
-				r = &rule{uint64(size), f.Top || f.SwitchesStack, f.Name == "runtime.systemstack" || f.Name == "runtime.asmcgocall"}
+				r = newRule(s.stack.Arch, &f, size)
 			}
 		}
 	}
@@ -59,30 +80,61 @@ func (s *Stepper) Step(frame *cpu.State, step *cpu.Step) error {
 	if r == nil || !ok {
 		return cpu.ErrNoRule
 	}
+	if r.ends && !frame.Exact {
+		return cpu.ErrOutermost
+	}
 	hasFP := arch.WordSize == 8
-	if pointer, known := frame.Regs.Get(arch.FP); r.switchesStack && hasFP && known && pointer != 0 && r.size > 0 && !frame.Exact {
+	pointer, knowsFP := frame.Regs.Get(arch.FP)
+	if r.switchesStack && !frame.Exact {
+		// SP says nothing of this frame, and stale return addresses lie above it.
+		if !hasFP || pointer == 0 || r.size == 0 {
+			return cpu.ErrOutermost
+		}
 		sp = pointer + 8
 		if arch.Machine == stdelf.EM_X86_64 {
 			sp -= r.size
 		}
 	}
-	step.Caller, step.Method = arch.Inherit(frame), ByTable
-	cfa, returnAt, savedFP := sp+r.size, cpu.Addr(sp), cpu.Addr(sp-8)
+	cfa, returnAt, savedFP := sp+r.size, cpu.Addr(sp+r.link), cpu.Addr(sp-8)
 	if arch.LR == cpu.NoReg {
 		cfa, returnAt, savedFP = cfa+uint64(arch.WordSize), cpu.Addr(cfa), cpu.Addr(cfa-8)
 	}
 	ret, err := s.stack.Word(returnAt)
 	if r.size == 0 && arch.LR != cpu.NoReg {
-		ret, _ = frame.Regs.Get(arch.LR)
+		if ret, ok = frame.Regs.Get(arch.LR); !ok {
+			err = cpu.ErrNoRule
+		}
 	}
-	step.CFA = cpu.Addr(cfa)
-	if r.top && (err != nil || !s.isCode(cpu.Addr(ret))) {
+	step.CFA, step.Method, step.Injected = cpu.Addr(cfa), ByTable, r.injected
+	if r.mayEnd && (err != nil || !s.isCode(cpu.Addr(ret))) {
 		return cpu.ErrOutermost
 	}
-	if pointer, err := s.stack.Word(savedFP); hasFP && r.size > 0 && err == nil {
+	// Go's functions preserve no other register.
+	if r.size > 0 {
+		saved, err := s.stack.Word(savedFP)
+		pointer, knowsFP = saved, err == nil
+	}
+	if hasFP && knowsFP {
 		step.Caller.Set(arch.FP, pointer)
 	}
 	step.Caller.Set(arch.SP, cfa)
 	step.Caller.Set(arch.PC, ret)
+	if r.injected && arch.LR != cpu.NoReg {
+		s.popLinkRegister(step)
+	}
 	return err
+}
+
+// popLinkRegister undoes the push by which the runtime's signal handler frees
+// the link register for an injected call.
+func (s *Stepper) popLinkRegister(step *cpu.Step) {
+	arch := s.stack.Arch
+	if link, err := s.stack.Word(step.CFA); err == nil {
+		step.Caller.Set(arch.LR, link)
+	}
+	pushed := cpu.Addr(4)
+	if arch.WordSize == 8 {
+		pushed = 16 // the stack's alignment
+	}
+	step.Caller.Set(arch.SP, uint64(step.CFA+pushed))
 }

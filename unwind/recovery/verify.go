@@ -95,7 +95,7 @@ func (s *Stepper) stepKnown(state *cpu.State) (next cpu.State, ret uint64, err e
 			break
 		}
 		if err == nil {
-			next, _ = s.stack.StateOf(&step.Caller, step.Interrupted)
+			next, _ = s.stack.StateOf(&step.Caller, step.Exact())
 			next.Callee = state.LookupPC()
 			ret, _ = step.Caller.Get(s.stack.PC)
 			break
