@@ -27,7 +27,7 @@ type Analyser struct {
 // explore yields each instruction that can be reached from start, with the
 // state before it. A call may never return, so what follows one is tried late.
 // Last, with cases set, comes the code that only a jump table can lead to.
-func (a Analyser) explore(start cpu.Addr, thumb bool, budget int, cases bool) iter.Seq2[*machine, *insn.Insn] {
+func (a *Analyser) explore(start cpu.Addr, thumb bool, budget int, cases bool) iter.Seq2[*machine, *insn.Insn] {
 	return func(yield func(*machine, *insn.Insn) bool) {
 		seen := map[cpu.Addr]bool{}
 		p := paths{branches: []machine{newMachine(start)}}
@@ -94,17 +94,17 @@ func (p *paths) next() (m machine, ok bool) {
 
 // FromEntry returns the rules at a site in the function that starts at entry,
 // or nil. The CFA is given by SP wherever the frame has a fixed size.
-func (a Analyser) FromEntry(entry cpu.Addr, site cpu.Site, thumb bool) *cfi.Row {
+func (a *Analyser) FromEntry(entry cpu.Addr, site cpu.Site, thumb bool) *cfi.Row {
 	row, _ := a.AtSite(entry, site, thumb)
 	return row
 }
 
 // AtSite is FromEntry, and also says whether the code was followed all the way to the site.
-func (a Analyser) AtSite(entry cpu.Addr, site cpu.Site, thumb bool) (row *cfi.Row, reached bool) {
+func (a *Analyser) AtSite(entry cpu.Addr, site cpu.Site, thumb bool) (row *cfi.Row, reached bool) {
 	// Code that only an exception leads to runs in the full frame.
 	var deepest *machine
 	for m, in := range a.explore(entry, thumb, maxFromEntry, true) {
-		if pc := site.LookupPC(); pc >= in.Addr && pc < in.End() {
+		if holds(in, site) {
 			return a.rowAfterEntry(m), true
 		}
 		if deepest == nil && (in.Flow == insn.Call || in.Flow == insn.Jump && in.Target == 0) && m.get(a.Arch.SP) != (value{base: a.Arch.SP}) {
@@ -118,7 +118,7 @@ func (a Analyser) AtSite(entry cpu.Addr, site cpu.Site, thumb bool) (row *cfi.Ro
 }
 
 // rowAfterEntry turns a state in terms of the function's entry into rules.
-func (a Analyser) rowAfterEntry(m *machine) *cfi.Row {
+func (a *Analyser) rowAfterEntry(m *machine) *cfi.Row {
 	arch := a.Arch
 	row := &cfi.Row{ReturnColumn: arch.ToDWARF(arch.LR)}
 	var pushed int64 // from the entry's SP up to the CFA
@@ -126,8 +126,16 @@ func (a Analyser) rowAfterEntry(m *machine) *cfi.Row {
 		pushed, row.ReturnColumn = int64(arch.WordSize), uint64(arch.PC)
 		row.Rules = append(row.Rules, cfi.Rule{Column: row.ReturnColumn, Kind: cfi.Offset, Offset: -pushed})
 	}
+	unsaved := arch.Preserved
 	for _, s := range m.slots {
+		unsaved &^= cpu.SetOf(s.content.base)
 		row.Rules = append(row.Rules, cfi.Rule{Column: arch.ToDWARF(s.content.base), Kind: cfi.Offset, Offset: s.addr.offset - pushed})
+	}
+	// gcc saves few registers in a function that never returns.
+	for reg := range cpu.RegCount {
+		if unsaved.Has(reg) && m.get(reg) != (value{base: reg}) {
+			row.Rules = append(row.Rules, cfi.Rule{Column: arch.ToDWARF(reg), Kind: cfi.Undefined})
+		}
 	}
 	bases := []cpu.Reg{arch.SP}
 	for _, record := range arch.FrameRecords {
@@ -144,7 +152,7 @@ func (a Analyser) rowAfterEntry(m *machine) *cfi.Row {
 
 // ToReturn yields the rules at a site that each way to a return implies. It
 // needs no symbol, but finds nothing in a function that never returns.
-func (a Analyser) ToReturn(site cpu.Site, thumb bool) iter.Seq[*cfi.Row] {
+func (a *Analyser) ToReturn(site cpu.Site, thumb bool) iter.Seq[*cfi.Row] {
 	return func(yield func(*cfi.Row) bool) {
 		for m, in := range a.explore(site.PC, thumb, maxToReturn, false) {
 			if in.Flow != insn.Return {
@@ -160,7 +168,7 @@ func (a Analyser) ToReturn(site cpu.Site, thumb bool) iter.Seq[*cfi.Row] {
 }
 
 // rowBeforeReturn turns a caller's state in terms of a site into rules.
-func (a Analyser) rowBeforeReturn(m *machine, site cpu.Site) *cfi.Row {
+func (a *Analyser) rowBeforeReturn(m *machine, site cpu.Site) *cfi.Row {
 	arch, sp := a.Arch, m.get(a.Arch.SP)
 	// A frame of no size after a call is the next function's: the call never returns.
 	if !sp.isSum() || sp.base == arch.SP && !site.Exact && sp.offset <= int64(arch.WordSize) {
@@ -182,9 +190,28 @@ func (a Analyser) rowBeforeReturn(m *machine, site cpu.Site) *cfi.Row {
 	return row
 }
 
+// mayLeadTo reports whether a call could have made the frame that stands at a site.
+func (a *Analyser) mayLeadTo(call *insn.Insn, site cpu.Site) bool {
+	if call.Target == 0 {
+		return true
+	}
+	count := 0
+	for _, in := range a.explore(call.Target, call.TargetThumb, maxFromEntry, false) {
+		if holds(in, site) || in.Flow == insn.Jump && in.Target == 0 {
+			return true
+		}
+		count++
+	}
+	return count == maxFromEntry
+}
+
+func holds(in *insn.Insn, site cpu.Site) bool {
+	return site.LookupPC() >= in.Addr && site.LookupPC() < in.End()
+}
+
 // Jumps returns the jumps and branches that can be reached from a function's
 // entry. Of those through a register it has only the possible tail calls.
-func (a Analyser) Jumps(entry cpu.Addr, thumb bool) []insn.Insn {
+func (a *Analyser) Jumps(entry cpu.Addr, thumb bool) []insn.Insn {
 	var jumps []insn.Insn
 	for m, in := range a.explore(entry, thumb, maxFromEntry, false) {
 		if (in.Flow == insn.Jump || in.Flow == insn.Branch) && (in.Target != 0 || m.get(a.Arch.SP) == value{base: a.Arch.SP}) {
