@@ -15,6 +15,9 @@ const (
 	maxKeptPage = 16 * pageSize
 	// maxRecord bounds a string, list or table that does not state its length.
 	maxRecord = 16 << 20
+	// Where reads are slow, those of scattered pages cost more than one of the whole section
+	// once there is one for every so many bytes. rustc's strings lie that way.
+	bytesPerRead, minReads, maxWhole = 512 << 10, 8, 32 << 20
 	// yieldEvery is how many small steps a loop takes between looks at its context.
 	yieldEvery = 1 << 14
 )
@@ -26,6 +29,7 @@ type section struct {
 	opened bool
 	reader blob.Reader
 	pages  map[uint64][]byte // from the start of a page, and at least to its end
+	reads  uint64            // of pages
 }
 
 func (s *section) size() uint64 {
@@ -66,6 +70,10 @@ func (s *section) window(off, n uint64) ([]byte, error) {
 	start, end := off&^(pageSize-1), min(off+n, s.size())
 	page := s.pages[start]
 	if start+uint64(len(page)) < end {
+		s.reads++
+		if s.reads == minReads+s.size()/bytesPerRead && s.size() <= maxWhole && blob.IsSlice(s.reader) {
+			s.hint(blob.Range{Len: int64(s.size())})
+		}
 		var err error
 		if page, err = s.read(start, min((end+pageSize-1)&^(pageSize-1), s.size())-start); err != nil {
 			return nil, err
