@@ -74,6 +74,16 @@ func (m *Memory) Read(addr cpu.Addr, p []byte) error {
 	return nil
 }
 
+// Holds reports whether the dump has the byte at addr, without the cost of reading it.
+func (m *Memory) Holds(addr cpu.Addr) bool {
+	r := m.Region(addr)
+	if r == nil {
+		return false
+	}
+	stored := r.stored(addr, 1)
+	return stored.Len > 0 && stored.Off >= 0 && stored.Off < m.data.Size()
+}
+
 // stored returns where in the dump up to n bytes at addr are.
 func (r *Region) stored(addr cpu.Addr, n uint64) blob.Range {
 	skip := uint64(addr - r.Start)

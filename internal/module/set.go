@@ -76,6 +76,11 @@ func (s *Set) IsCode(addr cpu.Addr) bool {
 	return segment != nil && segment.Flags&stdelf.PF_X != 0
 }
 
+// Holds reports whether the byte at addr can be read.
+func (s *Set) Holds(addr cpu.Addr) bool {
+	return s.process.Memory.Holds(addr) || s.Read(addr, make([]byte, 1)) == nil
+}
+
 // Read implements [cpu.Memory].
 func (s *Set) Read(addr cpu.Addr, p []byte) error {
 	const pageSize = 4096

@@ -13,6 +13,9 @@ const (
 	defaultElements = 200
 	maxDepth        = 20
 	maxNodes        = 20_000
+	// maxGraphNodes is the size of a tree past which shared pointers inside shared pointers
+	// are not followed. An async runtime's reach all of it from every frame.
+	maxGraphNodes = 200
 )
 
 // Loader turns values into the report's trees.
@@ -67,12 +70,14 @@ type position struct {
 	raw, summary bool
 	// isMember is set for a field, which shows only its address if it is a reference.
 	isMember bool
+	// inShared is set inside the target of a shared pointer.
+	inShared bool
 	// bases has the virtual bases of the enclosing object that were shown already.
 	bases *[]cpu.Addr
 }
 
 func (at position) inner() position {
-	return position{depth: at.depth + 1, summary: at.summary, bases: at.bases}
+	return position{depth: at.depth + 1, summary: at.summary, inShared: at.inShared, bases: at.bases}
 }
 
 func (l *Loader) load(v Value, at position) report.Value {
@@ -123,10 +128,10 @@ func (l *Loader) Follow(v Value) Value {
 // target returns where a pointer points, if there is memory there.
 func (v Value) target() report.Addr {
 	to := v.Deref()
-	if _, err := to.Bytes(1); err != nil {
+	addr, inMemory := to.Address()
+	if !inMemory || !v.Type.process.Modules.Holds(addr) {
 		return 0
 	}
-	addr, _ := to.Address()
 	return report.Addr(addr)
 }
 
@@ -261,8 +266,10 @@ func (l *Loader) fillView(tree *report.Value, live *report.Live, view View, at p
 
 func (l *Loader) fillChildren(tree *report.Value, live *report.Live, view View, at position) {
 	next, shown := at.from, 0
+	inGraph := view.Shared && at.inShared && l.nodes >= maxGraphNodes
+	at.inShared = at.inShared || view.Shared
 	for child, err := range view.Children(at.from) {
-		if next == at.from && (at.summary || at.depth >= maxDepth || l.nodes >= maxNodes) {
+		if next == at.from && (at.summary || at.depth >= maxDepth || l.nodes >= maxNodes || inGraph) {
 			open, _, end := view.Brackets.Marks()
 			tree.Text, tree.More = tree.Text+view.Joint+open+"..."+end, !at.summary
 			return

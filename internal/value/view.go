@@ -29,6 +29,8 @@ type View struct {
 	Empty string
 	// Raw says that the view hides nothing, as a language's own notation for its structs does not.
 	Raw bool
+	// Shared says that the children lie behind a pointer that other values may hold too.
+	Shared bool
 }
 
 // Child is a part of a value.

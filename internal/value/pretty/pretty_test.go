@@ -231,7 +231,12 @@ func TestRust(t *testing.T) {
 		"counted":     "Rc(strong=1, weak=0) = {value = 6, strong = 1, weak = 0}",
 		"ring":        "VecDeque(size=3) = {1, 2, 3}",
 		"map":         `HashMap(size=1) = {["k"] = 1}`, "no_map": "HashMap(size=0)", "set": "HashSet(size=1) = {4}",
+		"twice_counted": "Rc(strong=1, weak=0) = {value = Rc(strong=1, weak=0) = {value = 7, strong = 1, weak = 0}, strong = 1, weak = 0}",
 	})
+	// The first two of its twenty pointers use up the members that a graph may have.
+	if graph := o.locals["graph"].String(); strings.Count(graph, "Vec(size=150)") != 2 || strings.Count(graph, "weak=0) = {...}") != 18 {
+		t.Errorf("graph = %s", graph)
+	}
 	expectDoubles(t, o.locals["big_map"], "HashMap(size=40) = ", 40)
 }
 

@@ -97,7 +97,7 @@ func rustCounted(r *reader, v value.Value) value.View {
 	strong, weak := r.number(r.member(inner, "strong"), 0, word), r.number(r.member(inner, "weak"), 0, word)-1
 	r.require(strong < maxOwners && weak < maxOwners, errState)
 	return value.View{
-		Text: fmt.Sprintf("%s(strong=%d, weak=%d)", templateName(v.Type), strong, weak), Joint: " = ",
+		Text: fmt.Sprintf("%s(strong=%d, weak=%d)", templateName(v.Type), strong, weak), Joint: " = ", Shared: true,
 		Children: fixed(
 			value.Child{Name: "value", Value: r.member(inner, "value|data")},
 			value.Child{Name: "strong", Text: decimal(strong)}, value.Child{Name: "weak", Text: decimal(weak)},

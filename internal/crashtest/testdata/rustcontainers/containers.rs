@@ -52,6 +52,8 @@ fn main() {
     let boxed_slice: Box<[i32]> = vec![8, 9].into();
     let reference = &point;
     let counted = Rc::new(6);
+    let twice_counted = Rc::new(Rc::new(7));
+    let graph = Rc::new(vec![Rc::new((0..150).collect::<Vec<u8>>()); 20]);
     let mut ring = VecDeque::from(vec![2, 3]);
     ring.push_front(1);
     let map = HashMap::from([(String::from("k"), 1)]);
@@ -59,7 +61,7 @@ fn main() {
     let big_map: HashMap<u16, u64> = (0..40).map(|i| (i, 2 * i as u64)).collect();
     let set = HashSet::from([4]);
     keep!(point, pair, unit, nothing, tuple, colour, dot, circle, rect, some, none, some_text, result, array, bytes, zeros, text, slice);
-    keep!(string, no_string, vector, no_vector, points, boxed, boxed_text, boxed_slice, reference, counted, ring, map, no_map, big_map, set);
+    keep!(string, no_string, vector, no_vector, points, boxed, boxed_text, boxed_slice, reference, counted, twice_counted, graph, ring, map, no_map, big_map, set);
     crash(text, slice, &point, Some(1), string.clone(), vector.clone(), Pair(1, 2.0));
     keep!(point);
 }
