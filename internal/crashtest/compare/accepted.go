@@ -7,6 +7,8 @@ const (
 	reasonNoCode   = "gdb guesses on through addresses that lie in no file, such as stack data or JIT code"
 	reasonGaveUp   = "gdb says that it gave up, and btfull goes on"
 	reasonSignal   = "gdb misreads the ARM signal frame that qemu builds for a handler without SA_SIGINFO"
+	reasonSigpanic = "gdb takes the instruction that faulted in Go code for a return address"
+	reasonGoStack  = "gdb reads on through stale words above Go's system stack"
 	reasonTailCall = "gdb misses the tail call in sem_wait, which it looks up as a C++ function"
 )
 
@@ -14,6 +16,14 @@ const (
 // if it does.
 func soundPart(gdb report.Thread) (sound []report.Frame, reason string) {
 	for i, frame := range gdb.Frames {
+		if i > 0 {
+			switch gdb.Frames[i-1].Function {
+			case "runtime.sigpanic":
+				return gdb.Frames[:i], reasonSigpanic
+			case "runtime.morestack", "runtime.mcall":
+				return gdb.Frames[:i], reasonGoStack
+			}
+		}
 		// The innermost PC is right wherever it points.
 		if i == 0 || frame.Signal || frame.Function != "" || frame.Module != "" {
 			continue

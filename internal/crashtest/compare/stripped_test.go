@@ -103,3 +103,35 @@ func TestStrippedGo(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestTheFaultingCallInGo(t *testing.T) {
+	frames := reportOf(t, crashtest.Get(t, "go", "segfault").Args()...).Threads[0].Frames
+	i := slices.IndexFunc(frames, func(f report.Frame) bool { return f.Function == "runtime.sigpanic" })
+	if i < 0 || i+1 == len(frames) || frames[i+1].Function != "main.(*ballot).value" || frames[len(frames)-1].Function != "runtime.goexit" {
+		t.Errorf("%q", places(frames))
+	}
+}
+
+// Nothing describes abort on ARM, and it has no return to follow.
+func TestStrippedStaticARM(t *testing.T) {
+	for _, build := range []string{"thumb-ehabi", "arm-O0-static"} {
+		crash := crashtest.Get(t, build, "assert")
+		stripped := filepath.Join(t.TempDir(), "app")
+		if out, err := crashtest.Command(t.Context(), string(crashtest.ARM)+"-strip", "-o", stripped, crash.Executable).CombinedOutput(); err != nil {
+			t.Fatalf("%v: %s", err, out)
+		}
+		addresses := func(executable string) (all []report.Addr) {
+			thread := reportOf(t, "--sysroot", t.TempDir(), crash.Core, executable).Threads[0]
+			if thread.End != report.EndOutermost {
+				t.Errorf("%s: the stack ends with %s", build, thread.End)
+			}
+			for _, f := range thread.Frames {
+				all = append(all, f.PC)
+			}
+			return all
+		}
+		if diff := cmp.Diff(addresses(crash.Executable), addresses(stripped)); diff != "" {
+			t.Errorf("%s: %s", build, diff)
+		}
+	}
+}
