@@ -2,6 +2,7 @@ package breakpad
 
 import (
 	"encoding/binary"
+	"errors"
 	"strings"
 	"testing"
 
@@ -88,6 +89,23 @@ func TestRules(t *testing.T) {
 		}
 		if err != nil || got != c.want {
 			t.Errorf("%s: got %#x, %v; want %#x", name, got, err, c.want)
+		}
+	}
+}
+
+func TestZerosAtTheFramePointerEndOnlyAChain(t *testing.T) {
+	for arch, want := range map[*cpu.Arch]error{cpu.AMD64(): nil, cpu.ARM64(): cpu.ErrOutermost} {
+		stack, _ := binary.Append(nil, arch.Order, []uint64{0, 0, 0x1051})
+		scanner := Scanner{
+			Stack:   cpu.NewReader(arch, cpu.Bytes{Start: 0x7000, Data: stack}),
+			Find:    func(cpu.Addr) (*File, cpu.Addr) { return nil, 0 },
+			Accepts: func(pc cpu.Addr) bool { return pc == 0x1050 },
+		}
+		var frame cpu.State
+		frame.Regs.Set(arch.SP, 0x7000)
+		frame.Regs.Set(arch.FP, 0x7000)
+		if err := scanner.Step(&frame, new(cpu.Step)); !errors.Is(err, want) {
+			t.Errorf("%s: got %v, want %v", arch.Name, err, want)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package breakpad
 
 import (
 	"cmp"
+	"debug/elf"
 	"slices"
 	"strings"
 
@@ -191,7 +192,9 @@ func (s Scanner) Step(frame *cpu.State, step *cpu.Step) error {
 		words *= 4
 	}
 	passed, hasFP := frame.Regs.Get(s.Stack.FP)
-	if record, err := s.Stack.Peek(cpu.Addr(passed), 2*s.Stack.WordSize); hasFP && err == nil && slices.Max(record) == 0 {
+	// x86-64 code mostly uses rbp as it does any register, so zeros there prove nothing.
+	chained := hasFP && s.Stack.Machine != elf.EM_X86_64
+	if record, err := s.Stack.Peek(cpu.Addr(passed), 2*s.Stack.WordSize); chained && err == nil && slices.Max(record) == 0 {
 		return cpu.ErrOutermost // an empty record ends the chain of frame pointers
 	}
 	sp, known := frame.Regs.Get(s.Stack.SP)
