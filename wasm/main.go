@@ -4,13 +4,18 @@
 package main
 
 import (
+	"runtime/debug"
 	"syscall/js"
 
 	"github.com/btfull/btfull/internal/analysis"
 	"github.com/btfull/btfull/web"
 )
 
+// softMemoryLimit makes garbage be collected in time. Otherwise a heap of 2 GiB may double, past all that there is.
+const softMemoryLimit = 3 << 30
+
 func main() {
+	debug.SetMemoryLimit(softMemoryLimit)
 	browser := host{js.Global().Get("host")}
 	session := analysis.NewSession(analysis.Options{Host: browser, Progress: browser.progress})
 	Serve(browser.yielding(web.NewHandler(session, browser.offeredFiles)))

@@ -145,7 +145,7 @@ func (l *listing) files() []File {
 			aliases[target] = append(aliases[target], e.path)
 		}
 	}
-	var files []File
+	files := make([]File, 0, len(t))
 	for i := range l.entries {
 		if e := &l.entries[i]; e.data != nil && t[e.path] == e {
 			files = append(files, File{

@@ -69,6 +69,10 @@ func decodeFrame(decoder *zstd.Decoder, header *zstd.Header, dst io.Writer, src 
 	case windowLog > maxWindowLog:
 		return fmt.Errorf("%w of %d MiB on a zstd window: unpack it first, with zstd -d --long=31", ErrLimit, 1<<maxWindowLog>>20)
 	}
+	if head, ok := dst.(*headWriter); ok {
+		// The decoder allocates its whole window, but nothing in a head refers back further than that is long.
+		windowLog = min(windowLog, bits.Len(uint(head.limit+innerBlock+maxBlockSize)))
+	}
 	// The decoder will not see every block, so its header has no size and no checksum.
 	f := &frame{
 		src: src, dst: dst, sum: newXXH64(), window: 1 << windowLog, checked: header.HasCheckSum,

@@ -139,7 +139,7 @@ func isData(t *report.Thread, i int) bool {
 }
 
 func (s *sharer) values(values []report.Value) []report.Value {
-	var shared []report.Value
+	shared := slices.Grow([]report.Value(nil), len(values))
 	for _, v := range values {
 		shared = append(shared, report.Value{
 			Name: s.homes.scrub(v.Name), Type: s.homes.scrub(v.Type), Text: s.homes.scrub(v.Text),

@@ -57,14 +57,19 @@ var ErrNotReport = errors.New("not a saved btfull report")
 // ReadJSON opens what WriteJSON wrote.
 func ReadJSON(in io.Reader) (*Report, error) {
 	r := new(Report)
-	if err := json.NewDecoder(&gauge{Reader: in}).Decode(r); r.Format > Format {
-		return nil, fmt.Errorf("a report of format %d, saved by a newer btfull: update this copy to open it", r.Format)
-	} else if errors.Is(err, errTooComplex) {
-		return nil, fmt.Errorf("%w of %d list items or %d levels", err, maxItems, maxNesting)
-	} else if err != nil {
-		return nil, fmt.Errorf("a saved report that is damaged or cut off: %w", err)
+	// A json.Decoder would leave buffers of up to four times the size behind.
+	text, err := io.ReadAll(&gauge{Reader: in})
+	if err == nil {
+		err = json.Unmarshal(text, r)
 	}
-	if r.Format < 1 || r.Threads == nil {
+	switch {
+	case r.Format > Format:
+		return nil, fmt.Errorf("a report of format %d, saved by a newer btfull: update this copy to open it", r.Format)
+	case errors.Is(err, errTooComplex):
+		return nil, fmt.Errorf("%w of %d list items or %d levels", err, maxItems, maxNesting)
+	case err != nil:
+		return nil, fmt.Errorf("a saved report that is damaged or cut off: %w", err)
+	case r.Format < 1 || r.Threads == nil:
 		return nil, ErrNotReport
 	}
 	return r, r.Check()
@@ -72,7 +77,7 @@ func ReadJSON(in io.Reader) (*Report, error) {
 
 var errTooComplex = errors.New("a saved report past the limit")
 
-// gauge stops JSON at the limits, before any of it is built.
+// gauge stops JSON at the limits, before any of it is built, and ends with its outermost bracket.
 type gauge struct {
 	io.Reader
 	open              []byte // the brackets
@@ -82,7 +87,7 @@ type gauge struct {
 
 func (g *gauge) Read(p []byte) (int, error) {
 	n, err := g.Reader.Read(p)
-	for _, b := range p[:n] {
+	for i, b := range p[:n] {
 		switch last := len(g.open) - 1; {
 		case g.inString:
 			g.inString, g.escaped = g.escaped || b != '"', !g.escaped && b == '\\'
@@ -101,6 +106,9 @@ func (g *gauge) Read(p []byte) (int, error) {
 		}
 		if g.items > maxItems || len(g.open) > maxNesting {
 			return 0, errTooComplex
+		}
+		if len(g.open) == 0 && b == '}' {
+			return i + 1, io.EOF
 		}
 	}
 	return n, err
