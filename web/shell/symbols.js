@@ -62,12 +62,16 @@ export class SymbolServers {
     const failures = [];
     const received = new Set();
     let wanted = await this.#target.wanted();
-    while (asked.size < MAX_REQUESTS) {
+    for (;;) {
       signal.throwIfAborted();
       const next = wanted
         .flatMap((want) => [...live].map((server) => ({ want, server, path: `${server}/${route(want)}` })))
         .find(({ path }) => !asked.has(path));
       if (!next) break;
+      if (asked.size === MAX_REQUESTS) {
+        failures.push(`Stopped at the limit of ${MAX_REQUESTS} requests.`);
+        break;
+      }
       const { want, server, path } = next;
       asked.add(path);
       const tell = (done = 0, total = 0) =>
@@ -83,7 +87,6 @@ export class SymbolServers {
       wanted = await this.#target.wanted();
     }
     for (const want of wanted) received.delete(route(want));
-    if (asked.size >= MAX_REQUESTS) failures.push(`Stopped at the limit of ${MAX_REQUESTS} requests.`);
     if (received.size === 0 && live.size > 0 && asked.size > 0) {
       failures.push("The server lacks these builds, or does not let pages read them (debuginfod --cors).");
     }
