@@ -1,10 +1,11 @@
 .DEFAULT_GOAL := help
-.PHONY: help build test test-node fuzz lint lint-go lint-js bench
+.PHONY: help build test test-node test-limits fuzz lint lint-go lint-js bench
 
 GOLANGCI_VERSION := 2.12.2
 GOLANGCI := bin/golangci-lint-$(GOLANGCI_VERSION)/bin/golangci-lint
 BENCH_GDB := bin/gdb-18/bin/gdb
 OTHER_NODES := bin/node-20/bin/node bin/node-22/bin/node bin/node-24/bin/node
+WASM_LIMITS := ./elf/dwarf/expr ./elf/offload ./internal/blob ./unwind/ghc ./unwind/recovery
 FUZZTIME := 1m
 FUZZ := ./...
 HAVE_MICROMAMBA := $(shell command -v micromamba)
@@ -16,6 +17,7 @@ help:
 	@echo 'make release pack the site, btfull.html and the terminal program into release/'
 	@echo 'make test    install the Debian packages that tests lack, and run them'
 	@echo 'make test-node  test JavaScript frames on Node.js 20, 22 and 24 (needs micromamba)'
+	@echo 'make test-limits  test the limits that take gigabytes, natively and in wasm'
 	@echo 'make fuzz    run each fuzz target in turn (FUZZTIME=1m FUZZ=./elf/...)'
 	@echo 'make lint    run golangci-lint, Biome and tsc'
 	@echo 'make bench   time btfull beside gdb and eu-stack (BENCH="-only jvm")'
@@ -36,6 +38,14 @@ test: node_modules/.package-lock.json
 
 test-node: $(OTHER_NODES)
 	BTFULL_NODES="$(abspath $^)" go test -trimpath -count=1 ./internal/analysis -run JavaScript
+
+# One package at a time, for the memory. Node.js gets a stack as small as a browser's worker has.
+test-limits: export BTFULL_LARGE := 1
+test-limits:
+	go test -trimpath -count=1 -timeout=30m -p 1 ./internal/hostile ./unwind/ghc -run Limit
+	go test -trimpath -count=1 -timeout=30m ./web -run 'TestInChromium/^limits$$'
+	GOOS=js GOARCH=wasm go test -trimpath -count=1 -run Limit $(WASM_LIMITS) \
+		-exec "env -i BTFULL_LARGE=1 $$(command -v node) --stack-size=400 $$(go env GOROOT)/lib/wasm/wasm_exec_node.js"
 
 fuzz:
 	scripts/fuzz $(FUZZTIME) $(FUZZ)

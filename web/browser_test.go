@@ -31,6 +31,7 @@ func TestInChromium(t *testing.T) {
 	}
 	defer browser.Close()
 	t.Run("symbol servers", func(t *testing.T) { symbolServers(t, browser) })
+	t.Run("limits", func(t *testing.T) { limitsOnThePage(t, browser) })
 	for name, test := range map[string]func(tab){
 		"page/frames are gdb's":       framesAreGDBs,
 		"page/sample":                 sample,

@@ -31,24 +31,13 @@ func outOfMemory(p tab) {
 	p.shows(".frame", "shop::serve (orders=", ") at orders.cc:75")
 }
 
-// limitsInWasm goes as deep as recursive code may, on a browser's small stack, and then deeper.
+// limitsInWasm goes far deeper than any limit, on a browser's small stack.
 func limitsInWasm(p tab) {
-	nested := func(depth int) string {
-		value := strings.Repeat(`{"name":"v","children":[`, depth) + `{"text":"1"}` + strings.Repeat("]}", depth)
-		return p.written("deep.json", `{"format":1,"threads":[{"number":1,"frames":[{"function":"deep","args":[`+value+`]}]}]}`)
-	}
-	p.load("done", nested(124))
-	p.shows(".frame", "deep (v=")
-	p.load("done", nested(125))
-	p.shows("#messages", "past the limit", "256 levels")
-
 	const depth = 100_000
 	for name, frame := range map[string]string{
 		"value":    "f (a=" + strings.Repeat("{b = ", depth) + "1" + strings.Repeat("}", depth) + ")",
 		"template": "f" + strings.Repeat("<a", depth) + strings.Repeat(">", depth) + " ()",
 		"mangled":  "_Z1f" + strings.Repeat("P", depth) + "i ()",
-		"pointers": "_Z1f" + strings.Repeat("P", 500) + "i ()",
-		"slices":   "_RINvC1a1f" + strings.Repeat("S", 500) + "uE ()",
 		"rust":     "_RINvC1a1f" + strings.Repeat("S", depth) + "uE ()",
 	} {
 		p.load("done", p.written(name, "#0  "+name+" () at a.c:1\n#1  0x1 in "+frame+" at a.c:2\n#2  0x2 in main () at a.c:3\n"))

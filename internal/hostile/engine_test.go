@@ -1,4 +1,3 @@
-// Package hostile holds the tests that put broken and hostile input through the whole engine.
 package hostile
 
 import (
@@ -105,18 +104,13 @@ func throughEngine(t *testing.T, files ...intake.File) outcome {
 const site = "https://example.org/"
 
 func poster(handler http.Handler) func(route string) (status int, body string) {
-	return func(route string) (int, string) {
-		w := httptest.NewRecorder()
-		handler.ServeHTTP(w, httptest.NewRequest(http.MethodPost, route, strings.NewReader("{}")))
-		return w.Code, w.Body.String()
-	}
+	return func(route string) (int, string) { return post(handler, route, "{}") }
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+func post(handler http.Handler, route, body string) (status int, answer string) {
+	w := httptest.NewRecorder()
+	handler.ServeHTTP(w, httptest.NewRequest(http.MethodPost, route, strings.NewReader(body)))
+	return w.Code, w.Body.String()
 }
 
 // FuzzSavedReport reaches the views with reports that the engine would never make.

@@ -32,7 +32,7 @@ func stages() [][]string {
 		{"internal/analysis", "internal/debuginfod"},
 		{"web", "internal/site"},
 		{"cmd", "wasm"},
-		{"internal/crashtest", "internal/browsertest", "internal/bench"},
+		{"internal/crashtest", "internal/browsertest", "internal/bench", "internal/hostile"},
 	}
 }
 
