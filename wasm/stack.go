@@ -13,10 +13,12 @@ const callsPerPreemption = 512
 
 var demanglerCalls uint
 
+var _ = beforeDemanglerCall // No Go code calls it.
+
 // beforeDemanglerCall starts each function of the demangler: internal/site names it to the compiler.
 //
 //go:nosplit
-func beforeDemanglerCall() { //nolint:unused // See above.
+func beforeDemanglerCall() {
 	demanglerCalls++
 	if demanglerCalls%callsPerPreemption == 0 {
 		preemptAtNextCall()
