@@ -27,7 +27,8 @@ export function coveredHeight() {
 }
 
 /**
- * Replaces the regions of root, or all of it the first time, keeping the focus and the first line in sight where they were.
+ * Replaces the regions of root, or all of it the first time, keeping the focus, what is being typed and the
+ * first line in sight where they were.
  * @param {HTMLElement} root
  * @param {string} html
  */
@@ -42,6 +43,10 @@ export function swapInPlace(root, html) {
   if (anchor) scrollBy(0, position(byID(anchor.id)).y - anchor.y);
   if (active?.isConnected) return;
   const target = holders.map((id) => document.getElementById(id)).find((e) => e?.checkVisibility());
+  if (active instanceof HTMLInputElement && target instanceof HTMLInputElement && target.type === "text") {
+    target.value = active.value;
+    target.setSelectionRange(active.selectionStart, active.selectionEnd);
+  }
   (target?.querySelector("summary") ?? target)?.focus({ preventScroll: true });
 }
 

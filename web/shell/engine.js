@@ -6,7 +6,7 @@ import { ownAddress } from "./offline.js";
  * @typedef {object} Listener
  * @property {(progress: Progress) => void} onProgress
  * @property {(path: string) => void} onUnreadable
- * @property {(cause: string) => void} onDeath
+ * @property {(cause: string, hasRun: boolean) => void} onDeath
  */
 
 /** The page's end of the engine's worker. */
@@ -22,6 +22,7 @@ export class Engine {
   /** Keeps the answers in the order of the worker's questions. */
   #opening = Promise.resolve();
   #life = new AbortController();
+  #hasRun = false;
   #listener;
   // A worker from a blob obeys the page's Content-Security-Policy; one from a URL would not.
   #worker = new Worker(URL.createObjectURL(new Blob([WORKER_SOURCE], { type: "text/javascript" })));
@@ -38,6 +39,7 @@ export class Engine {
     this.started = new Promise((resolve) => {
       this.#life.signal.onabort = resolve;
       this.#worker.onmessage = ({ data }) => {
+        this.#hasRun ||= Boolean(data.started);
         if (data.started) resolve(null);
         else if (data.died) this.#die(data.died);
         else if (data.progress) listener.onProgress(data.progress);
@@ -114,10 +116,10 @@ export class Engine {
   /** @param {string} cause */
   #die(cause) {
     if (this.dead) return;
-    this.#life.abort();
+    this.#life.abort(new Error(`The engine stopped: ${cause}.`));
     this.#worker.terminate();
-    for (const { reject } of this.#pending.values()) reject(new Error(cause));
-    this.#listener.onDeath(cause);
+    for (const { reject } of this.#pending.values()) reject(this.#life.signal.reason);
+    this.#listener.onDeath(cause, this.#hasRun);
   }
 }
 

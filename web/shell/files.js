@@ -3,7 +3,8 @@ import { fetchOwn } from "./engine.js";
 
 /**
  * A file of a dropped folder stays an entry: opening each would take longer than all the rest.
- * @typedef {{path: string, file: Blob | FileSystemFileEntry}} Picked
+ * inAddress marks a link that came from the address bar.
+ * @typedef {{path: string, file: Blob | FileSystemFileEntry, inAddress?: boolean}} Picked
  * @typedef {{files: Picked[], unreadable: string[]}} Batch
  */
 
@@ -95,6 +96,6 @@ async function list(folder) {
  * @param {string} text
  * @returns {Batch}
  */
-export function textFile(path, text) {
-  return { files: [{ path, file: new Blob([text]) }], unreadable: [] };
+export function textFile(path, text, { inAddress = false } = {}) {
+  return { files: [{ path, file: new Blob([text]), inAddress }], unreadable: [] };
 }

@@ -7,7 +7,7 @@ export function listenForLinks(loader) {
   const openAddress = () => {
     // The address bar escapes the white space of a link that a mail program broke.
     const fragment = location.hash.replace(/%(20|09|0A|0D)/gi, "");
-    if (fragment.startsWith("#bt")) loader.load(() => textFile("The link", fragment), { fromAddress: true });
+    if (fragment.startsWith("#bt")) loader.load(() => textFile("The link", fragment, { inAddress: true }));
   };
   addEventListener("hashchange", openAddress);
   openAddress();

@@ -20,8 +20,8 @@ export class Loader {
   #files = [];
   /** How many of the files the engine has taken in. */
   #taken = 0;
-  /** How many of the files an engine has got to the end of. */
-  #survived = 0;
+  /** How many of the files an engine has last got to the end of, and the dump that it showed then. */
+  #survived = { count: 0, dump: "" };
   /**
    * What the browser has failed to open since the latest load began.
    * @type {string[]}
@@ -35,8 +35,6 @@ export class Loader {
   #engine = this.#startEngine();
   #view = new View((path, body) => this.#ask(path, { body }).catch((error) => this.#complain(error)));
   #share = new ShareDialog((path, options) => this.#ask(path, options), this.#view);
-  /** The engine's name for the crash on screen. */
-  #crash = "";
   /** The index of the dump that the user has chosen, until the engine has heard of it. */
   #choice = "";
   /** Settles when the latest load has ended. */
@@ -61,24 +59,18 @@ export class Loader {
   /**
    * Adds files. Work in progress gives way, and is taken up again with them.
    * @param {(cancelled: AbortSignal) => Batch | Promise<Batch>} list is called at once
-   * @param {{fromAddress?: boolean}} options fromAddress is set for the link in the address bar
    */
-  load(list, { fromAddress = false } = {}) {
-    this.#loading = this.#load(list, fromAddress);
+  load(list) {
+    this.#loading = this.#load(list);
     return this.#loading;
   }
 
-  /**
-   * @param {(cancelled: AbortSignal) => Batch | Promise<Batch>} list
-   * @param {boolean} fromAddress
-   */
-  async #load(list, fromAddress) {
+  /** @param {(cancelled: AbortSignal) => Batch | Promise<Batch>} list */
+  async #load(list) {
     this.#job.abort();
     this.#job = new AbortController();
     const { signal } = this.#job;
-    const restarted = this.#engine.dead;
-    const known = this.#files.length;
-    if (restarted) {
+    if (this.#engine.dead) {
       this.#engine = this.#startEngine();
       this.#taken = 0;
     }
@@ -90,12 +82,8 @@ export class Loader {
       const listing = Promise.all([list(this.#listing.signal), this.#listed]).then(([batch]) => this.#remember(batch));
       this.#listed = listing.catch(() => {});
       await listing;
-      // A new engine goes back to the crash on screen, unless further files may bring another.
-      if (restarted && this.#files.length === known) {
-        this.#choice ||= /** @type {HTMLSelectElement | null} */ (document.getElementById("dump"))?.value ?? "";
-      }
-      await this.#analyse(signal, fromAddress);
-      this.#survived = this.#taken;
+      await this.#analyse(signal);
+      this.#survived = { count: this.#taken, dump: chooser("dump")?.value ?? "" };
     } catch (error) {
       if (signal.aborted) return;
       this.#complain(error);
@@ -115,6 +103,7 @@ export class Loader {
    */
   choose(index) {
     this.#choice = index;
+    forgetAddress();
     this.#symbols.stop();
     this.resume();
   }
@@ -125,7 +114,7 @@ export class Loader {
     this.#listing = new AbortController();
     this.#job.abort();
     endTasks();
-    setState(this.#view.hasCrash ? "frames" : "ready");
+    setState(this.#view.crash ? "frames" : "ready");
     showAlert("Cancelled. The files are still here.", "Continue");
   }
 
@@ -138,43 +127,54 @@ export class Loader {
   /** @param {string} path */
   #noteUnreadable(path) {
     const count = this.#unreadable.push(path);
+    // The alert of a cancel or a death has the way out, so it stays.
+    if (this.#job.signal.aborted || this.#engine.dead) return;
     const names = this.#unreadable.slice(0, MAX_NAMES_IN_ALERT).join(", ");
     showAlert(`The browser could not open ${count} of the files, such as ${names}.`);
   }
 
   /**
+   * Has the engine take in the files up to a count.
+   * @param {number} count
    * @param {AbortSignal} signal
-   * @param {boolean} fromAddress
    */
-  async #analyse(signal, fromAddress) {
-    signal.throwIfAborted();
-    const count = this.#files.length;
-    this.#engine.post(this.#files.slice(this.#taken));
+  async #add(count, signal) {
+    this.#engine.post(this.#files.slice(this.#taken, count));
     const added = await this.#ask("/files", { signal });
     this.#taken = count;
+    return added;
+  }
+
+  /** @param {AbortSignal} signal */
+  async #analyse(signal) {
+    signal.throwIfAborted();
+    // A new engine first gets to where the last one was, so that further files have their usual effect.
+    if (this.#taken < this.#survived.count) await this.#add(this.#survived.count, signal);
+    // It may not list that dump yet, and then keeps its own choice.
+    if (this.#choice) await this.#engine.request(`/dumps?choose=${this.#choice}`, { signal });
+    this.#choice = "";
+
+    const added = await this.#add(this.#files.length, signal);
     byID("messages").innerHTML = added.text;
     const allRefused = added.headers["btfull-all-refused"];
     // Otherwise a reader who has scrolled down would see nothing happen.
     if (allRefused) byID("messages").scrollIntoView({ block: "nearest" });
 
-    if (this.#choice) await this.#ask(`/dumps?choose=${this.#choice}`, { signal });
-    this.#choice = "";
-
     beginTask("Unwinding stacks");
-    if (!(await this.#showReport("names", signal, fromAddress))) {
+    if (!(await this.#showReport("names", signal))) {
       const addresses = /** @type {HTMLInputElement} */ (byID("addresses")).value;
-      const chooser = /** @type {HTMLSelectElement | null} */ (document.getElementById("gpu-target"));
-      const path = `/binaries?target=${encodeURIComponent(chooser?.value ?? "")}`;
-      const hadFocus = document.activeElement === chooser;
+      const path = `/binaries?target=${encodeURIComponent(chooser("gpu-target")?.value ?? "")}`;
+      const hadFocus = document.activeElement === chooser("gpu-target");
       byID("binaries").innerHTML = (await this.#ask(path, { body: addresses, signal })).text;
-      if (hadFocus) document.getElementById("gpu-target")?.focus();
+      if (hadFocus) chooser("gpu-target")?.focus();
+      byID("dumps").replaceChildren();
       setState(allRefused ? "error" : "ready");
       return;
     }
     setState("frames");
     beginTask("Finding files and lines");
     // Both are asked at once, so that the engine works while the browser lays out the frames.
-    await Promise.all([this.#showDumps(signal), this.#showReport("lines", signal, fromAddress)]);
+    await Promise.all([this.#showDumps(signal), this.#showReport("lines", signal)]);
     setState("done");
     this.#share.refresh();
   }
@@ -183,28 +183,27 @@ export class Loader {
   async #showDumps(signal) {
     const choosing = document.activeElement?.id === "dump";
     byID("dumps").innerHTML = (await this.#ask("/dumps", { signal })).text;
-    if (choosing) byID("dump")?.focus();
+    if (choosing) chooser("dump")?.focus();
   }
 
   /**
    * Returns whether there is a crash to show.
    * @param {"names" | "lines"} detail
    * @param {AbortSignal} signal
-   * @param {boolean} fromAddress
    */
-  async #showReport(detail, signal, fromAddress) {
+  async #showReport(detail, signal) {
     const reply = await this.#ask(`/analyse/${detail}`, { signal });
-    const crash = reply.headers["btfull-crash"];
-    if (!crash) {
-      byID("waiting").innerHTML = reply.text;
-    } else if (crash === this.#crash) {
-      await this.#view.show(crash);
-    } else {
-      this.#crash = crash;
+    const crash = reply.headers["btfull-crash"] ?? "";
+    if (crash !== this.#view.crash) {
       this.#share.close();
       this.#symbols.stop();
-      if (!fromAddress) forgetAddress();
+      if (!this.#files[this.#taken - 1]?.inAddress) forgetAddress();
+    }
+    if (crash) {
       await this.#view.show(crash, JSON.parse(reply.text));
+    } else {
+      this.#view.clear();
+      byID("waiting").innerHTML = reply.text;
     }
     signal.throwIfAborted();
     if (this.#engine.dead) throw new Error("the engine stopped");
@@ -232,14 +231,23 @@ export class Loader {
     return new Engine({
       onProgress: showProgress,
       onUnreadable: (path) => this.#noteUnreadable(path),
-      onDeath: (cause) => {
+      onDeath: (cause, hasRun) => {
         endTasks();
         setState("error");
         // A new engine would die of the same files, and so would every later one.
-        const suspects = this.#files.splice(this.#survived);
+        const suspects = hasRun ? this.#files.splice(this.#survived.count) : [];
+        this.#choice = this.#survived.dump;
         const kept = suspects.length > 0 ? "The files added last were set aside; any others are" : "Your files are";
         showAlert(`The engine stopped: ${cause}. ${kept} still here.`, "Start again");
       },
     });
   }
+}
+
+/**
+ * Returns a list that the engine serves only when there is something to choose.
+ * @param {"dump" | "gpu-target"} id
+ */
+function chooser(id) {
+  return /** @type {HTMLSelectElement | null} */ (document.getElementById(id));
 }

@@ -47,7 +47,7 @@ export class SymbolServers {
     const { signal } = this.#job;
     show("fetching", "Asking the symbol server");
     const servers = new Set(addresses.map((address) => address.replace(/\/+$/, "")));
-    const outcome = await this.#fill(servers, signal).catch((error) => `Fetching stopped: ${error.message}.`);
+    const outcome = await this.#fill(servers, signal).catch((error) => `Fetching stopped. ${error.message}`);
     if (!signal.aborted) show("done", outcome);
   }
 

@@ -42,7 +42,7 @@ export class View {
   /** Settles when the page has caught up with the choices so far. */
   #rendering = Promise.resolve();
   #stale = false;
-  /** The HTML last swapped in, until a choice or a filled part makes the page differ from it. */
+  /** The HTML last swapped in, until a choice or a request for a part makes the page differ from it. */
   #shown = "";
   /** Fills open folds as they near the window, so that unfolding all costs only what is seen. */
   #nearby = new IntersectionObserver(
@@ -98,8 +98,9 @@ export class View {
     });
   }
 
-  get hasCrash() {
-    return this.#crash !== "";
+  /** The engine's name for the crash on screen, or "". */
+  get crash() {
+    return this.#crash;
   }
 
   /** A copy of the reader's choices. */
@@ -110,13 +111,13 @@ export class View {
   /**
    * Shows the engine's latest report. Choices are kept while it is of the same crash.
    * @param {string} crash
-   * @param {Partial<ViewState>} [initialState]
+   * @param {Partial<ViewState>} initialState
    */
   async show(crash, initialState) {
-    const afresh = crash !== this.#crash || initialState;
+    const afresh = crash !== this.#crash;
     if (afresh) {
       this.#state = { ...freshState(), ...initialState };
-      this.#state.own = Object.assign(Object.create(null), initialState?.own);
+      this.#state.own = Object.assign(Object.create(null), initialState.own);
       scrollTo(0, 0);
     }
     this.#crash = crash;
@@ -124,6 +125,13 @@ export class View {
     if (!afresh || !searchBox()) return;
     searchBox().value = this.#state.filter;
     bringIntoSight(this.#root.querySelector(".highlighted") ?? this.#root.querySelector(".current"));
+  }
+
+  /** Goes back to the page with no crash. */
+  clear() {
+    this.#crash = "";
+    this.#root.replaceChildren();
+    byID("welcome").hidden = false;
   }
 
   #render() {
@@ -270,11 +278,12 @@ export class View {
    */
   async #fill(placeholder) {
     if (!placeholder?.dataset.part) return;
+    // Even if the request fails, only a swap has the placeholder watched again.
+    this.#shown = "";
     const reply = await this.#request(placeholder.dataset.part, JSON.stringify(this.#state));
     const replaced = placeholder.matches("button") ? placeholder.parentElement : placeholder;
     if (!reply || !replaced?.isConnected) return;
     replaced.outerHTML = reply.text;
-    this.#shown = "";
   }
 }
 
