@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/btfull/btfull/internal/analysis"
+	"github.com/btfull/btfull/internal/report"
 )
 
 // chooseDump follows --dump, and lists the dumps if there are several.
@@ -26,7 +27,10 @@ func chooseDump(session *analysis.Session, name string, tell func(any)) error {
 	if name == "" && len(dumps) < 2 {
 		return nil
 	}
-	tell(fmt.Sprintf("%d dumps; choose one with --dump and its name or number:", len(dumps)))
+	if len(dumps) == 0 {
+		return analysis.ErrNoCrash
+	}
+	tell(report.Counted(len(dumps), "dump") + "; choose one with --dump and its name or number:")
 	for i, d := range dumps {
 		line := fmt.Sprintf("%3d %s", i+1, d.Name)
 		if d.PID != 0 {
@@ -37,8 +41,12 @@ func chooseDump(session *analysis.Session, name string, tell func(any)) error {
 		}
 		tell(line)
 	}
-	if name != "" {
+	switch {
+	case name == "":
+		return nil
+	case len(matches) == 0:
+		return fmt.Errorf("--dump %s is not in that list", name)
+	default:
 		return fmt.Errorf("--dump %s names %d of them", name, len(matches))
 	}
-	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"strings"
 
 	"github.com/btfull/btfull/internal/analysis"
 	"github.com/btfull/btfull/internal/intake"
@@ -23,7 +24,7 @@ const usage = `usage: btfull [options] FILE|DIR...
 
 Prints the backtrace of every thread in a core dump. Give the dump and any
 executables, libraries or debug files, in any order; - is standard input.
-A link or a saved JSON report may stand in for the dump.
+A minidump, tombstone, log, link or saved JSON report may stand in for the dump.
 Files may be compressed, or in archives and packages. "pack" gathers the dump
 and the files that it needs in one archive, to open on another machine.
 
@@ -92,7 +93,9 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	}
 	if err != nil {
 		tell(err)
-		_, _ = io.WriteString(stderr, usage)
+		// The whole text would push the mistake off a small screen.
+		synopsis, _, _ := strings.Cut(usage, "\n\n")
+		_, _ = fmt.Fprintf(stderr, "%s\nbtfull --help lists the options.\n", synopsis)
 		return exitUsage
 	}
 	if err := analyse(ctx, opts, stdin, stdout, tell); err != nil {
