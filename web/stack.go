@@ -164,10 +164,20 @@ func (s *stack) endText() string {
 		return ""
 	}
 	text = "The stack stops here: " + text + "."
-	if last := len(s.Frames) - 1; s.End == report.EndNoModule && last >= 0 && s.Frames[last].Module != "" {
+	if last := len(s.Frames) - 1; s.End == report.EndNoModule && last >= 0 && s.Frames[last].Module != "" && s.page.LeftOut == nil {
 		text += " Add " + report.Printable(s.Frames[last].Module) + " to go on."
 	}
 	return text
+}
+
+// lacksAddresses tells a stack, such as a pasted goroutine's, that would leave the address column blank.
+func (s *stack) lacksAddresses() bool {
+	for i := range s.Frames {
+		if s.Frames[i].Inline || s.Frames[i].HasAddress() {
+			return false
+		}
+	}
+	return true
 }
 
 func frameNumber(t *report.Thread, i int) string { return "#" + strconv.Itoa(i+t.Frames[i].Skipped) }
