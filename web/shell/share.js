@@ -75,9 +75,10 @@ export class ShareDialog {
       this.#showLink(link);
       this.#fileName = name;
       byID("share-notes").innerHTML = notes;
-      if (link && !this.#hosted) localStorage.setItem(HOSTED_COPY, field("share-base").value);
       this.#preview.innerHTML = await this.#fetch("preview", signal, link);
       byID("share-frames").hidden = field("share-values").checked;
+      // Last, as a browser may refuse to store anything.
+      if (link && !this.#hosted) localStorage.setItem(HOSTED_COPY, field("share-base").value);
     });
     if (!signal.aborted) this.#dialog.ariaBusy = "false";
   }

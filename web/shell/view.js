@@ -259,7 +259,7 @@ export class View {
     if (shortened) {
       event.preventDefault();
       shortened.classList.remove("shortened");
-    } else {
+    } else if (fold.id) {
       this.#state.folds[fold.id] = !fold.open;
     }
   }
