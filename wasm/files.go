@@ -3,6 +3,8 @@
 package main
 
 import (
+	"errors"
+	"io"
 	"strings"
 	"sync"
 	"syscall/js"
@@ -47,7 +49,15 @@ func (f *userFile) open() *userFile {
 	return f
 }
 
-func (f *userFile) handle() js.Value                        { return f.open().blob }
-func (f *userFile) Size() int64                             { return f.open().cached.Size() }
-func (f *userFile) ReadAt(p []byte, off int64) (int, error) { return f.open().cached.ReadAt(p, off) }
-func (f *userFile) Prefetch(ranges []blob.Range)            { blob.Prefetch(f.open().cached, ranges...) }
+func (f *userFile) handle() js.Value             { return f.open().blob }
+func (f *userFile) Size() int64                  { return f.open().cached.Size() }
+func (f *userFile) Prefetch(ranges []blob.Range) { blob.Prefetch(f.open().cached, ranges...) }
+
+// ReadAt tells the page of a failure, since the engine goes on without a table that it cannot read.
+func (f *userFile) ReadAt(p []byte, off int64) (int, error) {
+	n, err := f.open().cached.ReadAt(p, off)
+	if err != nil && !errors.Is(err, io.EOF) {
+		f.host.js.Get("files").Call("reportUnreadable", f.number)
+	}
+	return n, err
+}

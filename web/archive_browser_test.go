@@ -1,9 +1,11 @@
 package web_test
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/btfull/btfull/internal/browsertest"
 	"github.com/btfull/btfull/internal/crashtest"
@@ -47,5 +49,19 @@ func largeFolderIsOpenedLazily(p tab) {
 	p.load("done", dir)
 	p.shows(".frame", "shop::serve (orders=")
 	p.holds(`opened.sort().join() === "core,refused,renamed"`)
-	p.shows("#alert", "could not open 1 of the files", "/refused")
+	p.shows("#alert", "could not read 1 of the files", "/refused")
+}
+
+// changedFile touches a program after it was added, as a build does. The browser then refuses to read it.
+func changedFile(p tab) {
+	crashtest.Need(p.t, "zstd")
+	program := filepath.Join(p.t.TempDir(), "orders")
+	p.must(exec.CommandContext(p.t.Context(), "zstd", "-qd", sampleProgram, "-o", program).Run())
+	p.load("ready", program)
+	p.must(os.Chtimes(program, time.Time{}, time.Unix(1e9, 0)))
+	p.load("done", sampleCore)
+	p.shows("#alert", "could not read 1 of the files (orders)")
+	p.load("done", program)
+	p.shows(".frame", "shop::serve (orders=", ") at orders.cc:75")
+	p.holds(`document.getElementById("alert").hidden`)
 }

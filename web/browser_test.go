@@ -42,6 +42,7 @@ func TestInChromium(t *testing.T) {
 		"page/bad files":              badFiles,
 		"page/archives":               archivesAndLargeFolders,
 		"page/lazy folder":            largeFolderIsOpenedLazily,
+		"page/changed file":           changedFile,
 		"page/cancel":                 cancelAndContinue,
 		"page/engine death":           engineDeath,
 		"restart/fatal crash":         crashThatKillsTheEngine,

@@ -43,6 +43,7 @@ export class Engine {
         if (data.started) resolve(null);
         else if (data.died) this.#die(data.died);
         else if (data.progress) listener.onProgress(data.progress);
+        else if ("unreadable" in data) listener.onUnreadable(this.#files[data.unreadable]?.path ?? "");
         else if (data.open) this.#opening = this.#opening.then(() => this.#open(data.open));
         else this.#pending.get(data.id)?.resolve(data.reply);
       };

@@ -23,10 +23,10 @@ export class Loader {
   /** How many of the files an engine has last got to the end of, and the dump that it showed then. */
   #survived = { count: 0, dump: "" };
   /**
-   * What the browser has failed to open since the latest load began.
-   * @type {string[]}
+   * What the browser has failed to read since the latest load began.
+   * @type {Set<string>}
    */
-  #unreadable = [];
+  #unreadable = new Set();
   #job = new AbortController();
   /** Only a cancel stops the listing of a folder; a further drop does not. */
   #listing = new AbortController();
@@ -76,7 +76,7 @@ export class Loader {
     }
     setState("working");
     showAlert("");
-    this.#unreadable = [];
+    this.#unreadable.clear();
     beginTask("Reading files");
     try {
       const listing = Promise.all([list(this.#listing.signal), this.#listed]).then(([batch]) => this.#remember(batch));
@@ -126,11 +126,12 @@ export class Loader {
 
   /** @param {string} path */
   #noteUnreadable(path) {
-    const count = this.#unreadable.push(path);
     // The alert of a cancel or a death has the way out, so it stays.
-    if (this.#job.signal.aborted || this.#engine.dead) return;
-    const names = this.#unreadable.slice(0, MAX_NAMES_IN_ALERT).join(", ");
-    showAlert(`The browser could not open ${count} of the files, such as ${names}.`);
+    if (this.#unreadable.has(path) || this.#job.signal.aborted || this.#engine.dead) return;
+    const { size } = this.#unreadable.add(path);
+    const names = [...this.#unreadable].slice(0, MAX_NAMES_IN_ALERT).join(", ");
+    const advice = location.protocol === "file:" ? " In a page opened from disk, use the button for a folder." : "";
+    showAlert(`The browser could not read ${size} of the files (${names}). If one has changed, add it again.${advice}`);
   }
 
   /**

@@ -32,4 +32,9 @@ export class Files {
   async open(number) {
     return this.#blobs[number] ?? this.#ask(number);
   }
+
+  /** @param {number} number */
+  reportUnreadable(number) {
+    postMessage({ unreadable: number });
+  }
 }
