@@ -64,4 +64,10 @@ func changedFile(p tab) {
 	p.load("done", program)
 	p.shows(".frame", "shop::serve (orders=", ") at orders.cc:75")
 	p.holds(`document.getElementById("alert").hidden`)
+
+	// A further file leaves alone what is being typed.
+	p.run(`const box = document.querySelector(".ask input"); box.focus(); box.value = "shop::cat"; box.setSelectionRange(4, 4)`)
+	p.load("done", "sample/orders.cc.zst")
+	p.shows(".here", "int apply(int cents)")
+	p.holds(`document.activeElement.value === "shop::cat" && document.activeElement.selectionStart === 4`)
 }

@@ -47,7 +47,6 @@ func TestInChromium(t *testing.T) {
 		"page/engine death":           engineDeath,
 		"restart/fatal crash":         crashThatKillsTheEngine,
 		"restart/unfilled fold":       foldIsFilledAfterRestart,
-		"values/typing":               typingOutlivesNewFiles,
 		"page/out of memory":          outOfMemory,
 		"page/limits":                 limitsInWasm,
 		"page/names stay text":        namesStayText,

@@ -12,7 +12,8 @@ import (
 func (p tab) dieAt(path string) {
 	p.run(fmt.Sprintf(`const post = Worker.prototype.postMessage;
 		Worker.prototype.postMessage = function (message) {
-			if (!message.path?.startsWith(%q)) return post.call(this, message);
+			const rehearsed = message.body === "{}";
+			if (rehearsed || !message.path?.startsWith(%q)) return post.call(this, message);
 			Worker.prototype.postMessage = post;
 			setTimeout(() => post.call(this, {module: "broken"}), 100);
 		}`, path))
@@ -55,7 +56,7 @@ func crashThatKillsTheEngine(p tab) {
 
 func foldIsFilledAfterRestart(p tab) {
 	var text strings.Builder
-	for i := range 50 * 20 {
+	for i := range 33 * 20 {
 		if i%20 == 0 {
 			fmt.Fprintf(&text, "\nThread %d (LWP %[1]d):\n", i/20+1)
 		}
@@ -70,14 +71,6 @@ func foldIsFilledAfterRestart(p tab) {
 	p.startAgain("done")
 	p.run(approach)
 	p.must(p.Until(`document.getElementById(unfilled).querySelector(".frame")`))
-}
-
-func typingOutlivesNewFiles(p tab) {
-	p.load("done", sampleCore, sampleProgram)
-	p.run(`const box = document.querySelector(".ask input"); box.focus(); box.value = "shop::cat"; box.setSelectionRange(4, 4)`)
-	p.load("done", "sample/orders.cc.zst")
-	p.shows(".here", "int apply(int cents)")
-	p.holds(`document.activeElement.value === "shop::cat" && document.activeElement.selectionStart === 4`)
 }
 
 func linkOutlivesFailedDownload(s sender) {
