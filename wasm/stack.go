@@ -9,9 +9,9 @@ import _ "unsafe" // for go:linkname
 // whenever a goroutine is preempted, so the demangler is preempted now and then.
 
 // callsPerPreemption is thus the most of the demangler's calls that the browser's stack holds.
-const callsPerPreemption = 512 //nolint:unused // Only beforeDemanglerCall uses it.
+const callsPerPreemption = 512
 
-var demanglerCalls uint //nolint:unused // Likewise.
+var demanglerCalls uint
 
 var _ = beforeDemanglerCall // No Go code calls it.
 
