@@ -240,7 +240,7 @@ func cancelAndContinue(p tab) {
 	p.run(`const post = Worker.prototype.postMessage;
 		Worker.prototype.postMessage = function (message) {
 			post.call(this, message);
-			if (message.path !== "/analyse/lines") return;
+			if (message.path !== "/analyse/lines" || document.body.dataset.state !== "frames") return;
 			Worker.prototype.postMessage = post;
 			queueMicrotask(() => document.getElementById("cancel").click());
 		}`)

@@ -79,8 +79,14 @@ export class Loader {
     this.#unreadable.clear();
     beginTask("Reading files");
     try {
-      const listing = Promise.all([list(this.#listing.signal), this.#listed]).then(([batch]) => this.#remember(batch));
-      this.#listed = listing.catch(() => {});
+      const cancelled = this.#listing.signal;
+      const listing = Promise.all([list(cancelled), this.#listed]).then(([batch]) => this.#remember(batch));
+      this.#listed = listing.catch((error) => {
+        // No load is left to tell of it, and those files are not here.
+        if (cancelled.aborted)
+          showAlert("Cancelled before the folder was listed. Other files are still here.", "Continue");
+        else if (signal.aborted) this.#complain(error);
+      });
       await listing;
       await this.#analyse(signal);
       this.#survived = { count: this.#taken, dump: chooser("dump")?.value ?? "" };
