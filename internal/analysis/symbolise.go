@@ -31,10 +31,13 @@ type listedModule struct {
 // listed mapping or a fixed-address executable. r is left as it is.
 func symbolise(ctx context.Context, r *report.Report, addresses trace.Addresses, pool *module.Pool) (*report.Report, error) {
 	better := *r
+	better.Modules, better.Notices = slices.Clone(r.Modules), slices.Clone(r.Notices)
 	if addresses == trace.Foreign {
+		for i := range better.Modules {
+			better.Modules[i].Foreign = true
+		}
 		return &better, nil
 	}
-	better.Modules, better.Notices = slices.Clone(r.Modules), slices.Clone(r.Notices)
 	modules := findListed(&better, pool)
 	if len(modules) == 0 {
 		return &better, nil

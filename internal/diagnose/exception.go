@@ -126,7 +126,7 @@ func (p *process) typeName(typeInfo cpu.Addr) string {
 		name = symbol
 	}
 	if name == "" {
-		return "a type whose name is in a missing file"
+		return "unknown type (its name is in a missing file)"
 	}
 	return strings.TrimPrefix(mangle.Demangle("_ZTS"+name), "typeinfo name for ")
 }

@@ -73,6 +73,9 @@ func (m *Module) improvable() bool {
 	}
 }
 
+// TakesFilesFor is false where no file is looked at: in a pasted trace from macOS or a kernel.
+func (r *Report) TakesFilesFor(m *Module) bool { return r.Kind != KindText || !m.Foreign }
+
 // Needs returns what is missing, with the file that would resolve most frames first.
 func (r *Report) Needs() []Need {
 	needs := make([]Need, len(r.Modules))
@@ -80,7 +83,7 @@ func (r *Report) Needs() []Need {
 	for i := range r.Modules {
 		m := &r.Modules[i]
 		needs[i].Module = m
-		if m.improvable() {
+		if m.improvable() && r.TakesFilesFor(m) {
 			byName[m.Name] = &needs[i]
 		}
 	}

@@ -141,7 +141,7 @@ type Module struct {
 	BuildID string `json:"buildId,omitempty"`
 	Start   Addr   `json:"start,omitempty"`
 	End     Addr   `json:"end,omitempty"`
-	// Foreign marks a PE or Mach-O module. Its BuildID is Breakpad's debug id.
+	// Foreign marks a module of no Linux process. In a minidump its BuildID is Breakpad's debug id.
 	Foreign bool `json:"foreign,omitempty"`
 	// Main marks the executable.
 	Main bool    `json:"main,omitempty"`
