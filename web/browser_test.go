@@ -296,7 +296,7 @@ func largeCompressedDWARF(p tab) {
 	p.must(err)
 	pad := exec.CommandContext(p.t.Context(), "sh", "-ec", `zstd -qd "$0" -o orders
 		objcopy --dump-section .debug_str=strings orders
-		seq 1500000 >>strings
+		seq 1000000 >>strings
 		objcopy --update-section .debug_str=strings orders
 		objcopy --compress-debug-sections=zlib orders`, program)
 	pad.Dir = p.t.TempDir()

@@ -177,7 +177,7 @@ func (d *Data) Hint(pcs []elf.Addr) {
 	d.hintUnits(d.index.owners(pcs))
 }
 
-// HintLocations starts to inflate the tables that locate the variables at pcs.
+// HintLocations starts to read or inflate the tables that locate the variables at pcs.
 func (d *Data) HintLocations(pcs []elf.Addr) {
 	d.readAranges()
 	d.hintTables(d.index.owners(pcs), &d.loc, &d.locLists)
@@ -214,14 +214,15 @@ func (d *Data) hintUnits(offsets []uint64) {
 
 // hintTables relies on linkers joining every section in the same order: the last
 // unit's tables lie about as far into theirs. One byte there starts their
-// inflation; a table that is a plain slice of its file needs none.
+// inflation. A table that is a plain slice of its file gets a read for each unit.
 func (d *Data) hintTables(offsets []uint64, tables ...*section) {
 	if len(offsets) == 0 {
 		return
 	}
 	share := float64(offsets[len(offsets)-1]) / float64(d.info.size())
 	for _, s := range tables {
-		if s.size() > 0 && !blob.IsSlice(s.reader) {
+		s.expect(uint64(len(offsets)))
+		if !blob.IsSlice(s.reader) {
 			s.hint(blob.Range{Off: int64(share * float64(s.size())), Len: 1})
 		}
 	}

@@ -17,7 +17,7 @@ const (
 	maxRecord = 16 << 20
 	// Where reads are slow, those of scattered pages cost more than one of the whole section
 	// once there is one for every so many bytes. rustc's strings lie that way.
-	bytesPerRead, minReads, maxWhole = 512 << 10, 8, 32 << 20
+	bytesPerRead, minReads, maxWhole = 512 << 10, 4, 32 << 20
 	// yieldEvery is how many small steps a loop takes between looks at its context.
 	yieldEvery = 1 << 14
 )
@@ -70,10 +70,7 @@ func (s *section) window(off, n uint64) ([]byte, error) {
 	start, end := off&^(pageSize-1), min(off+n, s.size())
 	page := s.pages[start]
 	if start+uint64(len(page)) < end {
-		s.reads++
-		if s.reads == minReads+s.size()/bytesPerRead && s.size() <= maxWhole && blob.IsSlice(s.reader) {
-			s.hint(blob.Range{Len: int64(s.size())})
-		}
+		s.expect(1)
 		var err error
 		if page, err = s.read(start, min((end+pageSize-1)&^(pageSize-1), s.size())-start); err != nil {
 			return nil, err
@@ -135,6 +132,16 @@ func (s *section) hint(ranges ...blob.Range) {
 	if s.size() > 0 {
 		blob.Prefetch(s.reader, ranges...)
 	}
+}
+
+// expect counts scattered reads, and asks for the whole section once they would cost more.
+// Of a compressed section, that would mean inflating all.
+func (s *section) expect(reads uint64) {
+	worthWhole := minReads + s.size()/bytesPerRead
+	if s.reads < worthWhole && s.reads+reads >= worthWhole && s.size() <= maxWhole && blob.IsSlice(s.reader) {
+		s.hint(blob.Range{Len: int64(s.size())})
+	}
+	s.reads += reads
 }
 
 // initialLength reads the length that starts a unit or table, which also tells

@@ -1,6 +1,9 @@
 import { Engine } from "./engine.js";
 import { sampleFiles } from "./files.js";
 
+/** A function is optimised only once it has run for a while, and that would take a core from the real crash. */
+const ROUNDS = 3;
+
 /**
  * Takes the sample through a second engine while the user looks for files. A browser
  * compiles each WebAssembly function at its first call, and engines share that code.
@@ -11,9 +14,12 @@ export async function rehearse(code, signal) {
   const engine = new Engine({ onProgress() {}, onUnreadable() {}, onDeath() {} }, code);
   signal.addEventListener("abort", () => engine.stop());
   try {
-    engine.post((await sampleFiles(["orders.core.zst", "orders.zst"])).files);
-    for (const path of ["/files", "/analyse/names", "/view", "/analyse/lines", "/view"]) {
-      await engine.request(path, { body: "{}" });
+    const { files } = await sampleFiles(["orders.core.zst", "orders.zst"]);
+    for (let round = 0; round < ROUNDS; round++) {
+      engine.post(files);
+      for (const path of ["/files", "/analyse/names", "/view", "/analyse/lines", "/view"]) {
+        await engine.request(path, { body: "{}" });
+      }
     }
   } catch {
     // The first crash is merely slower.

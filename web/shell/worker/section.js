@@ -5,7 +5,7 @@ import { readBlob } from "./read.js";
 const READ_AHEAD = 4 * CHUNK_SIZE;
 
 /** A smaller section is inflated in less time than a worker takes to start. */
-const MIN_FOR_WORKER = 8 << 20;
+const MIN_FOR_WORKER = 2 << 20;
 
 /** A compressed section, inflated in the background as far as it is wanted. */
 export class Section {
