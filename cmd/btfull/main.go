@@ -9,11 +9,10 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime"
-	"runtime/debug"
 	"strings"
 
 	"github.com/btfull/btfull/internal/analysis"
+	"github.com/btfull/btfull/internal/collector"
 	"github.com/btfull/btfull/internal/intake"
 	"github.com/btfull/btfull/internal/permalink"
 	"github.com/btfull/btfull/internal/report"
@@ -70,18 +69,8 @@ type options struct {
 }
 
 func main() {
-	deferCollection()
+	collector.WaitFor(smallHeap)
 	os.Exit(run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
-}
-
-// deferCollection skips the many collections of a heap's first megabytes, in
-// which most runs end.
-func deferCollection() {
-	percent, limit := debug.SetGCPercent(-1), debug.SetMemoryLimit(smallHeap)
-	runtime.AddCleanup(new([32]byte), func(struct{}) {
-		debug.SetGCPercent(percent)
-		debug.SetMemoryLimit(limit)
-	}, struct{}{})
 }
 
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {

@@ -19,7 +19,7 @@ const modulePath = "github.com/btfull/btfull/"
 // from its own stage and from earlier ones.
 func stages() [][]string {
 	return [][]string{
-		{"internal/blob", "internal/cursor", "internal/mangle", "unwind/cpu", "internal/report"},
+		{"internal/blob", "internal/collector", "internal/cursor", "internal/mangle", "unwind/cpu", "internal/report"},
 		{"elf"},
 		{"unwind"},
 		{"internal/breakpad"},
