@@ -18,7 +18,7 @@ const (
 	openFrames = 600
 	// glanceFrames takes its place on a page that will soon be replaced: while names
 	// wait for their lines, and at each letter of a search.
-	glanceFrames = 100
+	glanceFrames = 50
 )
 
 // Static renders a whole report, with nothing left for the handler to fill in.

@@ -2,7 +2,7 @@ import { Engine } from "./engine.js";
 import { sampleFiles } from "./files.js";
 
 /** A function is optimised only once it has run for a while, and that would take a core from the real crash. */
-const ROUNDS = 3;
+const ROUNDS = 5;
 
 /**
  * Takes the sample through a second engine while the user looks for files. A browser
