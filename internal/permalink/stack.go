@@ -39,9 +39,9 @@ type knownStack struct {
 }
 
 type frameKey struct {
-	pc             report.Addr
-	function, file string
-	line           int
+	pc, offset             report.Addr
+	function, file, module string
+	line, column, skipped  int
 }
 
 func (t *stackTable) addModule(m *report.Module) {
@@ -61,7 +61,7 @@ func (t *stackTable) expectedPC(f *report.Frame) report.Addr {
 
 // frameNumber returns the number that a frame has, or will have once it is coded.
 func (t *stackTable) frameNumber(f *report.Frame) int {
-	key := frameKey{f.PC, f.Function, f.File, f.Line}
+	key := frameKey{f.PC, f.Offset, f.Function, f.File, f.Module, f.Line, f.Column, f.Skipped}
 	for _, n := range t.frameNumbers[key] {
 		if sameCall(&t.frames[n].Frame, f) {
 			return n
