@@ -53,6 +53,10 @@ func NewHandler(session Session, offered func() []intake.File) http.Handler {
 	mux.HandleFunc("POST /view/groups", h.view(func(p *page, r *http.Request) templ.Component {
 		return groupList(p, query(r, "from"))
 	}))
+	mux.HandleFunc("POST /view/modules", h.view(func(p *page, r *http.Request) templ.Component {
+		_, _, unused := p.modules()
+		return unusedModules(p, unused, query(r, "from"))
+	}))
 	mux.HandleFunc("POST /view/thread/{number}/{part}", h.view(threadPart))
 	mux.HandleFunc("POST /view/attachment/{index}", h.view(attachmentPart))
 	h.routeFiles(mux)

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -66,6 +67,35 @@ func unlikeStacks(threads, depth int) *report.Report {
 		r.Threads = append(r.Threads, report.Thread{Number: i + 1, Frames: frames})
 	}
 	return r
+}
+
+func TestManyIdleModulesComeWhenAskedFor(t *testing.T) {
+	r := unlikeStacks(1, 1)
+	for i := range pageSize + 1 {
+		r.Modules = append(r.Modules, report.Module{Name: "lib" + strconv.Itoa(i)})
+	}
+	post := serve(t, r)
+	for want, page := range map[int]string{
+		0:            post("/view", "{}"),
+		pageSize:     post("/view/modules", "{}"),
+		1:            post("/view/modules?from=200", `{"shown":{"modules":400}}`),
+		pageSize + 1: static(t, r),
+	} {
+		if got := strings.Count(page, `class="module"`); got != want {
+			t.Errorf("%d modules were rendered, want %d", got, want)
+		}
+	}
+}
+
+func TestAPageOfASearchIsSmall(t *testing.T) {
+	r := unlikeStacks(100, 10)
+	for i := range r.Threads {
+		r.Threads[i].Frames[0].Function = "wait"
+	}
+	page := serve(t, r)("/view", `{"filter":"wait"}`)
+	if frames, groups := strings.Count(page, "data-frame="), strings.Count(page, "1 found"); frames != glanceFrames || groups != 100 {
+		t.Errorf("%d frames were rendered, and %d groups have their match counted", frames, groups)
+	}
 }
 
 func TestLargeReportsMakeSmallPages(t *testing.T) {

@@ -19,7 +19,7 @@ func stackLimits() []Limit {
 			return e.files(t)
 		},
 	}, {
-		Name: "mappings", At: 70_000, Large: true, within: "SIGSEGV.*/69999/lib.so",
+		Name: "mappings", At: 70_000, Large: true, within: `SIGSEGV.*70,00\d more with no frames`,
 		files: func(t *testing.T, n int) []string {
 			e := editCore(t, segfault(t))
 			e.mapLibraries(uint64(n))
