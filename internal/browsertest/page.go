@@ -45,7 +45,10 @@ func (b *Browser) OpenFresh(address, state string) (*Page, error) {
 func (b *Browser) open(address, state string, options ...chromedp.ContextOption) (*Page, error) {
 	p := &Page{}
 	p.ctx, p.cancel = chromedp.NewContext(b.ctx, append(options, chromedp.WithListener(p.record), chromedp.WithChildTargets(p.watchWorker))...)
+	// A context with a deadline would take the tab with it when it ends.
+	alarm := time.AfterFunc(patience, p.cancel)
 	err := chromedp.Do(p.ctx, chromedp.Navigate(address))
+	alarm.Stop()
 	if err == nil && state != "" {
 		err = p.Wait(state)
 	}
