@@ -55,6 +55,8 @@ bin/node-%/bin/node:
 
 lint: check-generated lint-go lint-js
 
+# Cached findings hold absolute paths, and exclusions fail where those are gone, so each location has its own cache.
+lint-go: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache$(CURDIR)
 lint-go: $(GOLANGCI)
 	GOFLAGS=-trimpath $(GOLANGCI) run ./...
 	GOOS=js GOARCH=wasm $(GOLANGCI) run ./wasm/...
