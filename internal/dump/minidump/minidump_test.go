@@ -47,11 +47,12 @@ func (w *writer) wideText(s string) uint32 {
 }
 
 // context returns a CONTEXT with pc 0x401000 and sp 0x7000, at the offsets of Microsoft's headers.
-func context(processor uint16) []byte {
-	at := map[uint16][2]int{0: {0xb8, 0xc4}, 9: {0xf8, 0x98}, 5: {0x40, 0x38}, 12: {0x108, 0x100}}[processor]
+func context(processor uint16, flags byte) []byte {
+	at := map[uint16][3]int{0: {0xb8, 0xc4}, 9: {0xf8, 0x98, 0x30}, 5: {0x40, 0x38}, 12: {0x108, 0x100}}[processor]
 	data := make([]byte, 0x400)
 	binary.LittleEndian.PutUint32(data[at[0]:], 0x401000)
 	binary.LittleEndian.PutUint32(data[at[1]:], 0x7000)
+	data[at[2]] = flags
 	return data
 }
 
@@ -60,7 +61,7 @@ func crashpadDump(processor uint16) []byte {
 	w.stream(streamSystem, processor, make([]byte, 18), uint32(0x8203))
 	thread := func(id uint32) []any { return []any{id, make([]byte, 20), uint64(0x7000), [2]uint32{}, [2]uint32{}} }
 	w.stream(streamThreads, append(append([]any{uint32(2)}, thread(7)...), thread(8)...)...)
-	w.stream(streamException, []uint32{8, 0, 11, 1}, []uint64{0, 0x18, 0}, make([]uint64, 15), w.add(context(processor)))
+	w.stream(streamException, []uint32{8, 0, 11, 1}, []uint64{0, 0x18, 0}, make([]uint64, 15), w.add(context(processor, 3)))
 	w.stream(streamThreadNames, []uint32{1, 8}, uint64(w.wideText("wörker")))
 	w.stream(streamModules, uint32(1), uint64(0x400000), []uint32{0x2000, 0, 0, w.wideText("/data/app")}, make([]byte, 52),
 		w.add([]byte("LEpB\xab\xcd")), make([]byte, 24))
@@ -103,6 +104,34 @@ func TestEveryProcessor(t *testing.T) {
 	}
 }
 
+func TestRegistersThatWereNotFilledInAreUnknown(t *testing.T) {
+	for processor, general := range map[uint16]string{0: "ebx", 9: "rbx", 5: "r4", 12: "x19"} {
+		oneFlag := processor == 5 || processor == 12
+		for i, c := range []struct {
+			context []byte
+			want    [2]bool
+		}{
+			{make([]byte, 0x400), [2]bool{false, false}},
+			{context(processor, 0), [2]bool{true, true}},
+			{context(processor, hasControl), [2]bool{true, false}},
+			{context(processor, hasInteger), [2]bool{oneFlag, oneFlag}},
+		} {
+			w := newWriter()
+			w.stream(streamSystem, processor, make([]byte, 18), uint32(2))
+			w.stream(streamThreads, uint32(1), uint32(7), make([]byte, 36), w.add(c.context))
+			p, err := Read(bytes.NewReader(w.data))
+			if err != nil {
+				t.Fatal(err)
+			}
+			_, hasPC := p.Threads[0].Regs.Get(p.Arch.PC)
+			_, hasGeneral := p.Threads[0].Regs.Get(p.Arch.Named(general))
+			if got := [2]bool{hasPC, hasGeneral}; got != c.want {
+				t.Errorf("%s, case %d: pc and %s known: %v, want %v", p.Arch.Name, i, general, got, c.want)
+			}
+		}
+	}
+}
+
 func TestACutDumpSaysSo(t *testing.T) {
 	whole := crashpadDump(9)
 	opened := 0
@@ -137,7 +166,7 @@ func FuzzRead(f *testing.F) {
 func TestHighAddressesOfA32BitProcess(t *testing.T) {
 	w := newWriter()
 	w.stream(streamSystem, uint16(0), make([]byte, 18), uint32(2))
-	w.stream(streamThreads, uint32(1), uint32(7), make([]byte, 20), uint64(0xffffffff90007000), w.add([]byte("up")), w.add(context(0)))
+	w.stream(streamThreads, uint32(1), uint32(7), make([]byte, 20), uint64(0xffffffff90007000), w.add([]byte("up")), w.add(context(0, 3)))
 	p, err := Read(bytes.NewReader(w.data))
 	if err != nil {
 		t.Fatal(err)

@@ -1,15 +1,11 @@
 package minidump
 
 import (
-	stdelf "debug/elf"
 	"slices"
 
 	"github.com/btfull/btfull/internal/dump"
 	"github.com/btfull/btfull/unwind/cpu"
 )
-
-// maxContext is more than the part of any processor's context that is read.
-const maxContext = 1024
 
 func (r *reader) readThreads() {
 	// Breakpad names the thread that only wrote the dump.
@@ -23,24 +19,6 @@ func (r *reader) readThreads() {
 		if !hasWriter || t.ID != writer {
 			r.Threads = append(r.Threads, t)
 		}
-	}
-}
-
-// readContext reads a CONTEXT, if it is whole.
-func (r *reader) readContext(t *dump.Thread, where location) {
-	where.size = min(where.size, maxContext)
-	c := r.at("threads' registers", where)
-	offset, order := uint64(r.Arch.WordSize), r.Arch.ThreadState
-	switch r.Arch.Machine {
-	case stdelf.EM_386:
-		offset, order = 156, r.Arch.List("edi esi ebx edx ecx eax ebp eip - - esp")
-	case stdelf.EM_X86_64:
-		offset, order = 120, r.Arch.List("rax rcx rdx rbx rsp rbp rsi rdi r8 r9 r10 r11 r12 r13 r14 r15 rip")
-	default:
-	}
-	c.Skip(offset)
-	if regs, err := r.Arch.Decode(c.Rest(), order); err == nil {
-		t.Regs = regs
 	}
 }
 
