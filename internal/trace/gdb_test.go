@@ -50,6 +50,21 @@ func TestGDBThreadsChosenOneByOne(t *testing.T) {
 	}
 }
 
+func TestRepeatedSamplesInventNoThreads(t *testing.T) {
+	sample := func(busy string) string {
+		return "Thread 3 (LWP 13):\n#0  0x10 in poll ()\nThread 2 (LWP 12):\n#0  0x20 in " + busy + " ()\nThread 1 (LWP 11):\n#0  0x30 in pause ()\n"
+	}
+	afterAnExit := "Thread 2 (LWP 13):\n#0  0x40 in read ()\nThread 1 (LWP 11):\n#0  0x30 in pause ()\n"
+	var got []string
+	for _, thread := range tracesOf(t, sample("a")+sample("a")+sample("b")+afterAnExit)[0].Threads {
+		got = append(got, fmt.Sprintf("%d (%s) %s", thread.Number, thread.Identity(), thread.Frames[0].Function))
+	}
+	want := []string{"1 (LWP 11) pause", "2 (LWP 12) a", "3 (LWP 13) poll", "4 (sample 3 of thread 2, LWP 12) b", "5 (sample 4 of thread 3, LWP 13) read"}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestGDBLocalsAreAbsentOnlyIfTheTextSaysSo(t *testing.T) {
 	var out strings.Builder
 	err := tracesOf(t, "#0  f (n=1) at a.c:1\n#1  0x20 in g () at a.c:2\nNo locals.\n")[0].WriteText(&out, true)

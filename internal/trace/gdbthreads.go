@@ -1,27 +1,20 @@
 package trace
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
-	"sort"
 
 	"github.com/btfull/btfull/internal/report"
 )
 
 // settle turns the stacks that gdb printed, some of them twice, into threads.
 func (s *gdbSession) settle() {
-	var threads, loose []report.Thread
-	byNumber, highest := map[int]int{}, 0
-	for i, t := range s.Threads {
-		earlier, again := byNumber[t.Number]
-		switch {
-		case !s.headed[i]:
-			loose = append(loose, t)
-		case again && threads[earlier].ID == t.ID && merge(&threads[earlier], &t):
-		default:
-			byNumber[t.Number], threads, highest = len(threads), append(threads, t), max(highest, t.Number)
-		}
+	threads, loose := s.headedThreads()
+	taken, highest := map[int]bool{}, 0
+	for i := range threads {
+		taken[threads[i].Number], highest = true, max(highest, threads[i].Number)
 	}
-	sort.SliceStable(threads, func(i, j int) bool { return threads[i].Number < threads[j].Number })
 	stopped := slices.IndexFunc(threads, func(t report.Thread) bool {
 		return s.currentID != 0 && t.ID == int64(s.currentID) || s.currentID == 0 && t.Number == s.currentNumber
 	})
@@ -39,7 +32,7 @@ func (s *gdbSession) settle() {
 			if stopped < 0 {
 				t.Number, t.ID, t.Name = max(s.currentNumber, 1), int64(s.currentID), s.stoppedName
 			}
-			if _, taken := byNumber[t.Number]; taken || stopped >= 0 {
+			if taken[t.Number] || stopped >= 0 {
 				t.Number = highest + 1
 			}
 			highest = max(highest, t.Number)
@@ -54,6 +47,50 @@ func (s *gdbSession) settle() {
 	if s.Fault != nil && s.Fault.Name != "SIGABRT" {
 		s.AbortMessage = ""
 	}
+}
+
+// headedThreads returns the threads that have headings, and the stacks that have none. A thread
+// whose stack has changed, as in repeated runs of pstack, comes again after all the others.
+func (s *gdbSession) headedThreads() (threads, loose []report.Thread) {
+	type identity struct {
+		id     int64
+		number int // gdb's numbers can change between runs, so they only serve where there is no id
+	}
+	type history struct {
+		latest          *report.Thread
+		number, samples int
+	}
+	var first, later []*report.Thread
+	seen, highest := map[identity]history{}, 0
+	for i := range s.Threads {
+		t := &s.Threads[i]
+		if !s.headed[i] {
+			loose = append(loose, *t)
+			continue
+		}
+		key := identity{id: t.ID}
+		if t.ID == 0 {
+			key.number = t.Number
+		}
+		h := seen[key]
+		h.samples++
+		switch {
+		case h.latest == nil:
+			h.latest, h.number, first, highest = t, t.Number, append(first, t), max(highest, t.Number)
+		case !merge(h.latest, t):
+			t.Label = fmt.Sprintf("sample %d of thread %d", h.samples, h.number)
+			h.latest, later = t, append(later, t)
+		}
+		seen[key] = h
+	}
+	slices.SortStableFunc(first, func(a, b *report.Thread) int { return cmp.Compare(a.Number, b.Number) })
+	for i, t := range later {
+		t.Number = highest + 1 + i
+	}
+	for _, t := range slices.Concat(first, later) {
+		threads = append(threads, *t)
+	}
+	return threads, loose
 }
 
 // merge reports whether two stacks are the same as far as both go, and if so leaves the fuller in kept.
