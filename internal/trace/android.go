@@ -65,6 +65,9 @@ func (t *Trace) setTombstone(stone *tombstone.Tombstone) {
 		thread.Crashed = s.Crashed && !alive
 		for _, call := range s.Calls {
 			t.add(t.androidFrame(call))
+			if call.Number > 0 {
+				t.numbered(call.Number)
+			}
 		}
 	}
 	// Play Console leaves the ABI out, but an app's paths hold it.
@@ -217,12 +220,12 @@ func (c *cursor) takeCall(stone *tombstone.Tombstone, fresh func(string) bool) {
 	}
 	line := c.takeWrapped(func(next string) bool { return isAndroidFrame(next) || fresh(next) },
 		func(text string) bool { return !strings.ContainsAny(text, "/[<") && hasPrefix(c.peek(), "/", "[", "<") })
-	_, text, _ := cutFrameNumber(strings.TrimPrefix(line, "native: "))
+	number, text, _ := cutFrameNumber(strings.TrimPrefix(line, "native: "))
 	pc, text, ok := cutHex(trimLeft(text[len("pc"):]))
 	if !ok {
 		return
 	}
-	call := tombstone.Call{RelPC: uint64(pc)}
+	call := tombstone.Call{Number: number, RelPC: uint64(pc)}
 	if text, call.BuildID = cutBuildID(trimLeft(text)); call.BuildID == "" {
 		text, _, _ = strings.Cut(text, " (BuildId") // cut off
 	}

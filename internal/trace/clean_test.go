@@ -190,17 +190,34 @@ func TestLinesBrokenAtATerminalsEdge(t *testing.T) {
 func TestSkippedFramesKeepTheirNumbers(t *testing.T) {
 	for _, form := range []string{
 		"#%d  0x1%[1]d in f () at a.c:1\n", "  frame #%d: 0x1%[1]d a`f at a.c:1\n", "    #%d 0x1%[1]d in f /a.c:1:2\n", "#%d  0x000000000000001%[1]d f (a + 0x10)\n",
-		"%d   a  0x1%[1]d f + 4\n",
+		"%d   a  0x1%[1]d f + 4\n", "  #0%d pc 0000001%[1]d  /data/a.so (f+4)\n", "  %d: a::f%[1]d\n",
 	} {
-		var out strings.Builder
 		text := fmt.Sprintf(form, 0) + "...\n" + fmt.Sprintf(form, 7) + fmt.Sprintf(form, 8)
-		if err := tracesOf(t, text)[0].WriteText(&out, false); err != nil {
-			t.Fatal(err)
-		}
-		if got := strings.Join(regexp.MustCompile(`#\d+`).FindAllString(out.String(), -1), ""); got != "#0#7#8" {
+		if got := frameNumbers(t, text); got != "#0#7#8" {
 			t.Errorf("%s gave %s", text, got)
 		}
 	}
+	const call = "main.f()\n\t/a.go:3 +0x1\n"
+	for text, want := range map[string]string{
+		"goroutine 1 [running]:\n" + call + "...90 frames elided...\n" + call + call + "\ngoroutine 2 [select]:\n" + call: "#0#91#92#0",
+		"goroutine 1 [running]:\n" + call + "...9223372036854775807 frames elided...\n" + call:                            "#0#2147483648",
+		"1: 0x10 node::Abort() [node]\n...\n8: 0x20 main [node]\n":                                                        "#0#7",
+		"  #00 pc 00000010  /data/a.so\n  #07 pc 00000020  /data/a.so\n  at a.B.f(B.java:3)\n":                            "#0#7#8",
+		"#0  0x10 in f ()\n#5  0x40 in <emit> ()\n    #2  0x20 in g ()\n#6  0x50 in main ()":                              "#0#2#5#6",
+	} {
+		if got := frameNumbers(t, text); got != want {
+			t.Errorf("%s gave %s, want %s", text, got, want)
+		}
+	}
+}
+
+func frameNumbers(t *testing.T, text string) string {
+	t.Helper()
+	var out strings.Builder
+	if err := tracesOf(t, text)[0].WriteText(&out, false); err != nil {
+		t.Fatal(err)
+	}
+	return strings.Join(regexp.MustCompile(`#\d+`).FindAllString(out.String(), -1), "")
 }
 
 func TestMessagesAndRemarksAreNoPartOfFrames(t *testing.T) {

@@ -199,6 +199,7 @@ func TestFormatsAsPasted(t *testing.T) {
 			"Valgrind, memory leak\n*[memory leak] malloc@a.c:1 @a ;"},
 		{"SIGBUS (0x7) at pc=0x7f10, pid=1, tid=2\n\nProblematic frame:\nJ 12 c2 a.B.f(I)V (9 bytes) @ 0x7f10 [0x7f00+0x10]\n\nFailed to write core dump.",
 			"JVM SIGBUS\n*[] a.B.f;"},
+		{"Native frames: (A=aot compiled Java code)\nA 7  a.B.f(I)V (9 bytes) @ 0x7f10 [0x7f00+0x10]\nj  a.B.main()V+0\n\nA crash, as you see", "JVM\n*[] a.B.f a.B.main;"},
 	} {
 		traces := tracesOf(t, c.text)
 		if diff := cmp.Diff(c.want+"\n", outline(traces)); diff != "" {

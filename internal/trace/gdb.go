@@ -308,8 +308,8 @@ func (s *gdbSession) fillGap(f report.Frame, number int) bool {
 	if n < 1 || number <= n-1+frames[n-1].Skipped || number >= n+frames[n].Skipped || s.frames >= maxFrames {
 		return false
 	}
-	f.Skipped = number - n
 	frames[n].Skipped--
+	s.skipped = number - n
 	s.add(f)
 	frames = s.current().Frames
 	frames[n], frames[n+1] = frames[n+1], frames[n]

@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"math"
 	"strconv"
 	"strings"
 
@@ -123,8 +124,10 @@ func (t *Trace) goFrame(c *cursor, line string) bool {
 		name, _ = cutWord(trimLeft(line[len("created by"):]))
 		f.Kind = "started this goroutine"
 	case strings.HasPrefix(line, "...") && strings.HasSuffix(line, " frames elided..."):
-		if thread := t.current(); isDigit(line[3]) {
-			thread.State += ", " + line[3:3+span(line[3:], isDigit)] + " frames elided"
+		thread := t.current()
+		if count, _, ok := cutNumber(line[len("..."):]); ok {
+			thread.State += ", " + strconv.Itoa(count) + " frames elided"
+			t.skipped += min(count, math.MaxInt32)
 		} else {
 			thread.End = report.EndFrameLimit
 		}

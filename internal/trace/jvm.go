@@ -22,7 +22,8 @@ func startsJVM(line string) bool {
 }
 
 func isJVMFrame(line string) bool {
-	return len(line) > 2 && (line[1] == ' ' || line[1] == '\t') && strings.IndexByte("CVJjv", line[0]) >= 0
+	return len(line) > 2 && (line[1] == ' ' || line[1] == '\t') &&
+		(strings.IndexByte("CVJjv", line[0]) >= 0 || line[0] == 'A' && isDigit(line[2])) // not a sentence
 }
 
 func parseJVM(c *cursor, t *Trace) {
@@ -87,8 +88,8 @@ func (t *Trace) jvmFrame(line string) {
 	var f report.Frame
 	kind, text := cutWord(line)
 	switch kind {
-	case "j", "J":
-		f.Kind = phrase(kind, "j=Java, interpreted|J=Java, compiled")
+	case "j", "J", "A":
+		f.Kind = phrase(kind, "j=Java, interpreted|J=Java, compiled|A=Java, compiled ahead of time")
 		name, _, _ := strings.Cut(text, "(")
 		f.Function = name[strings.LastIndexByte(name, ' ')+1:]
 		if pc := addressAfter(text, " @ "); pc != nil {

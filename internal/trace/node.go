@@ -135,6 +135,7 @@ func (t *Trace) nodeFrame(c *cursor) bool {
 	}
 	f.Function = withoutDistance(strings.TrimSpace(name), "+")
 	t.addToStack("native", f)
+	t.numbered(number - 1)
 	return true
 }
 

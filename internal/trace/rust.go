@@ -33,6 +33,7 @@ func parseRust(c *cursor, t *Trace) {
 		case numbered && number > previous && (number == previous+1 || t.frames > 0 && strings.Contains(line, "::")):
 			previous = number
 			t.rustFrame(c)
+			t.numbered(number)
 		case t.last() == nil || !c.lines[c.at-1].understood:
 			return false
 		case isRustSource(line):

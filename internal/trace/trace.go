@@ -58,6 +58,8 @@ type Trace struct {
 	modules map[string]int
 	names   map[string]bool
 	frames  int
+	// skipped is how many frames of the latest stack the text has left out so far.
+	skipped int
 	// room is what the stacks so far have left of the array that holds their frames.
 	room []report.Frame
 }
@@ -172,7 +174,7 @@ func (t *Trace) thread(thread report.Thread) *report.Thread {
 		n := len(latest.Frames)
 		t.room, latest.Frames = latest.Frames[n:], latest.Frames[:n:n]
 	}
-	t.Threads = append(t.Threads, thread)
+	t.Threads, t.skipped = append(t.Threads, thread), 0
 	return &t.Threads[len(t.Threads)-1]
 }
 
@@ -196,6 +198,7 @@ func (t *Trace) add(f report.Frame) {
 		f.Trust = report.TrustText
 	}
 	thread := t.current()
+	f.Skipped = t.skipped
 	if thread.Frames == nil {
 		thread.Frames, t.room = t.room, nil
 	}
@@ -208,7 +211,8 @@ func (t *Trace) add(f report.Frame) {
 // numbered records the number that the text gives the latest frame, where it skips some.
 func (t *Trace) numbered(number int) {
 	if f := t.last(); f != nil {
-		f.Skipped = max(number+1-len(t.current().Frames), 0)
+		t.skipped = max(number+1-len(t.current().Frames), 0)
+		f.Skipped = t.skipped
 	}
 }
 

@@ -64,7 +64,7 @@ func TestEveryPartIsRead(t *testing.T) {
 	got := fmt.Sprintln(stone.ABI, stone.Command, *stone.Signal, stone.AbortMessage, stone.Causes, stone.Problems, stone.Stacks[0].Calls[0]) +
 		stacks(stone) + fmt.Sprint(stone.Attachments())
 	for _, want := range []string{
-		"arm shop -v {6 true -6 ", "oh no [Use After Free] [] {28688 16 total /data/liba.so 4096 1f <nil>}",
+		"arm shop -v {6 true -6 ", "oh no [Use After Free] [] {0 28688 16 total /data/liba.so 4096 1f <nil>}",
 		"8 true : total main\n7 false : wait main\n0 false freed by thread 8: empty\n0 false allocated by thread 7: fill\n",
 		"Registers thread 8 (worker)\n  r0  000000ab", "00000100 64636261 00  abcd.", "00007000-00008000 r-x", "7     8 E Shop: hello", "fd 3: /dev/null",
 	} {

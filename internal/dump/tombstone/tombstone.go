@@ -39,6 +39,8 @@ type Stack struct {
 
 // Call is a frame as libunwindstack describes it, or a frame of a Java stack.
 type Call struct {
+	// Number is the one that a text gives the frame, or 0.
+	Number int
 	// PC is the address in the process, if known, and RelPC that in the ELF file.
 	// In a caller, both are already moved back into the call instruction.
 	PC, RelPC uint64
