@@ -28,6 +28,9 @@ const stopwatch = `(() => {
 // pickingTime passes between the page's start and the drop. Nobody finds their files faster.
 const pickingTime = time.Second
 
+// closingTime lets a tab's process end, which would slow the next tool.
+const closingTime = time.Second
+
 // pageTool times the site in a Chromium that it starts when first needed.
 type pageTool struct {
 	dir     string
@@ -62,6 +65,7 @@ func (p *pageTool) tab(ctx context.Context, use func(*browsertest.Page) error) e
 	if err != nil {
 		return err
 	}
+	defer time.Sleep(closingTime)
 	defer page.Close()
 	time.Sleep(pickingTime)
 	return use(page)
