@@ -57,8 +57,8 @@ func (l Limit) Sides() []int {
 	return []int{l.At, l.At + 1}
 }
 
-// Try gives an engine the input of size n, and returns the text that it shows.
-func (l Limit) Try(t *testing.T, e Engine, n int) string {
+// try gives an engine the input of size n, and returns the text that it shows.
+func (l Limit) try(t *testing.T, e Engine, n int) string {
 	t.Helper()
 	if l.refused && n > l.At {
 		e.Add(written(t, "earlier", gdbTrace("earlier_crash ()"))...)
@@ -84,7 +84,7 @@ func (l Limit) Check(t *testing.T, e Engine, n int) {
 	if l.refused && n > l.At {
 		want += ".*earlier_crash"
 	}
-	text := l.Try(t, e, n)
+	text := l.try(t, e, n)
 	if !regexp.MustCompile(want).MatchString(text) || other != "" && regexp.MustCompile(other).MatchString(text) {
 		t.Errorf("at %d: want %q and not %q in: %s", n, want, other, ends(text, 700))
 	}
