@@ -1,9 +1,9 @@
 package trace
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
+	"sort"
 
 	"github.com/btfull/btfull/internal/report"
 )
@@ -83,7 +83,7 @@ func (s *gdbSession) headedThreads() (threads, loose []report.Thread) {
 		}
 		seen[key] = h
 	}
-	slices.SortStableFunc(first, func(a, b *report.Thread) int { return cmp.Compare(a.Number, b.Number) })
+	sort.SliceStable(first, func(i, j int) bool { return first[i].Number < first[j].Number })
 	for i, t := range later {
 		t.Number = highest + 1 + i
 	}
