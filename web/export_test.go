@@ -57,3 +57,13 @@ func TestPlainTextKeepsTheNumbersOfAPastedTrace(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestTheNumberColumnHoldsAPastedTracesNumbers(t *testing.T) {
+	r := &report.Report{Threads: []report.Thread{{Number: 1, Frames: []report.Frame{
+		{PC: 0x10, Function: "f"}, {PC: 0x20, Function: "main", Skipped: 44739053},
+	}}}}
+	var page strings.Builder
+	if err := Static(r, report.View{}).Render(t.Context(), &page); err != nil || !strings.Contains(page.String(), `digits-8"`) {
+		t.Error(page.String(), err)
+	}
+}

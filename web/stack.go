@@ -180,4 +180,13 @@ func (s *stack) lacksAddresses() bool {
 	return true
 }
 
+// digitsClass makes room for the last frame's number, which in a pasted trace can be far above the count.
+func (s *stack) digitsClass() string {
+	if len(s.Frames) == 0 {
+		return ""
+	}
+	const widest = 10 // of the classes in shell/stack.css
+	return "digits-" + strconv.Itoa(min(len(frameNumber(s.Thread, len(s.Frames)-1))-len("#"), widest))
+}
+
 func frameNumber(t *report.Thread, i int) string { return "#" + strconv.Itoa(i+t.Frames[i].Skipped) }

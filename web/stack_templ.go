@@ -161,7 +161,7 @@ func stackBody(s *stack) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			var templ_7745c5c3_Var7 = []any{"stack", templ.KV("narrow-addresses", s.page.AddressDigits() <= 8), templ.KV("no-addresses", s.lacksAddresses()), fmt.Sprintf("digits-%d", len(strconv.Itoa(len(s.Frames)-1)))}
+			var templ_7745c5c3_Var7 = []any{"stack", templ.KV("narrow-addresses", s.page.AddressDigits() <= 8), templ.KV("no-addresses", s.lacksAddresses()), s.digitsClass()}
 			templ_7745c5c3_Err = templ.RenderCSSItems(ctx, templ_7745c5c3_ElementWriter, templ_7745c5c3_Var7...)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
