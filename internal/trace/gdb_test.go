@@ -27,6 +27,7 @@ func TestGDBAsPasted(t *testing.T) {
 		{"#0  0x10 in  () at /lib/a.so.6\n#1  0x20 in A::f(int) ()\n    at /lib/b.so\n#2  0x30 in  ()\n#3  0x40 in main ()", "gdb\n[] @a.so.6 A::f(int)@b.so  main;"},
 		{"#0  f (n=1) at a.c:3 crashes here\n#1  0x20 in g () at a.c:9", "gdb\n[] f@a.c:3 g@a.c:9;"},
 		{"#0  0x10 in f ()\n#3  0x40 in <emit> ()\n    #1  0x20 in g ()\n    #2  0x30 in h ()\n#4  0x50 in main ()", "gdb\n[] f g h <emit> main;"},
+		{"Thread 2 (process 7 thread 0x2):\n#0  0x10 in f ()\nThread 1 (process 7 thread 0x1):\n#0  0x10 in f ()", "gdb\n[] f;\n[] f;"},
 		{"#0  f (n=1) at /src/a\n#1  0x20 in g () at a.c:9", "gdb\n[] f g@a.c:9;"},
 	} {
 		if diff := cmp.Diff(c.want+"\n", outline(tracesOf(t, c.text))); diff != "" {
@@ -54,12 +55,11 @@ func TestRepeatedSamplesInventNoThreads(t *testing.T) {
 	sample := func(busy string) string {
 		return "Thread 3 (LWP 13):\n#0  0x10 in poll ()\nThread 2 (LWP 12):\n#0  0x20 in " + busy + " ()\nThread 1 (LWP 11):\n#0  0x30 in pause ()\n"
 	}
-	afterAnExit := "Thread 2 (LWP 13):\n#0  0x40 in read ()\nThread 1 (LWP 11):\n#0  0x30 in pause ()\n"
 	var got []string
-	for _, thread := range tracesOf(t, sample("a")+sample("a")+sample("b")+afterAnExit)[0].Threads {
+	for _, thread := range tracesOf(t, sample("a")+sample("a")+sample("b")+sample("a"))[0].Threads {
 		got = append(got, fmt.Sprintf("%d (%s) %s", thread.Number, thread.Identity(), thread.Frames[0].Function))
 	}
-	want := []string{"1 (LWP 11) pause", "2 (LWP 12) a", "3 (LWP 13) poll", "4 (sample 3 of thread 2, LWP 12) b", "5 (sample 4 of thread 3, LWP 13) read"}
+	want := []string{"1 (LWP 11) pause", "2 (LWP 12) a", "3 (LWP 13) poll", "4 (sample 3 of thread 2, LWP 12) b", "5 (sample 4 of thread 2, LWP 12) a"}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}

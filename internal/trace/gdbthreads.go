@@ -54,11 +54,11 @@ func (s *gdbSession) settle() {
 func (s *gdbSession) headedThreads() (threads, loose []report.Thread) {
 	type identity struct {
 		id     int64
-		number int // gdb's numbers can change between runs, so they only serve where there is no id
+		number int // some systems give every thread the id of the process
 	}
 	type history struct {
-		latest          *report.Thread
-		number, samples int
+		latest  *report.Thread
+		samples int
 	}
 	var first, later []*report.Thread
 	seen, highest := map[identity]history{}, 0
@@ -68,17 +68,14 @@ func (s *gdbSession) headedThreads() (threads, loose []report.Thread) {
 			loose = append(loose, *t)
 			continue
 		}
-		key := identity{id: t.ID}
-		if t.ID == 0 {
-			key.number = t.Number
-		}
+		key := identity{t.ID, t.Number}
 		h := seen[key]
 		h.samples++
 		switch {
 		case h.latest == nil:
-			h.latest, h.number, first, highest = t, t.Number, append(first, t), max(highest, t.Number)
+			h.latest, first, highest = t, append(first, t), max(highest, t.Number)
 		case !merge(h.latest, t):
-			t.Label = fmt.Sprintf("sample %d of thread %d", h.samples, h.number)
+			t.Label = fmt.Sprintf("sample %d of thread %d", h.samples, t.Number)
 			h.latest, later = t, append(later, t)
 		}
 		seen[key] = h
