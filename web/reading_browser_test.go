@@ -115,7 +115,8 @@ func axeFindsNothing(p tab) {
 	}
 	check("empty page")
 	p.load("done", sampleCore, sampleProgram)
-	p.press("/start_thread", standing("Match 1 of"))
+	// The first letters have matches too, so the whole word must be seen to have arrived.
+	p.press("/start_thread", standing("Match 1 of")+` && document.querySelector(".current mark")?.textContent === "start_thread"`)
 	p.press(kb.ArrowDown+"khn", standing("Match 2 of")+" && "+counts(".highlighted", 1))
 	check("report")
 	p.press(kb.Escape, counts(".group", 3))
