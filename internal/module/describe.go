@@ -50,7 +50,7 @@ func (m *Module) Describe(ctx context.Context, sites []cpu.Site, useDWARF bool) 
 		compressed := m.Debug.File.Section(".debug_info").Flags&stdelf.SHF_COMPRESSED != 0
 		if useDWARF {
 			debug = m.DWARF()
-			if !m.alone {
+			if m.inDump {
 				debug.HintLocations(pcs) // arguments are asked for next
 			}
 			_ = debug.Prefetch(ctx, pcs) // a hint: the look-ups meet the same errors

@@ -30,6 +30,8 @@ type Module struct {
 	Bias cpu.Addr
 	// alone is set outside a process, where lines are addr2line's and not gdb's.
 	alone bool
+	// inDump is set where there is memory to read variables from.
+	inDump bool
 }
 
 // FileAddr takes the bias off an address.

@@ -24,7 +24,7 @@ func NewSet(process *dump.Process, pool *Pool) *Set {
 	s := &Set{process: process}
 	interpreter := ""
 	for _, image := range process.Images {
-		m := &Module{Image: image}
+		m := &Module{Image: image, inDump: true}
 		if m.Role == dump.Loader && m.Path == "" {
 			m.Path = interpreter
 		}
